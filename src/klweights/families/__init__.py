@@ -1,0 +1,1 @@
+"""The built-in families, one per file. Parameter names are PyMC's."""

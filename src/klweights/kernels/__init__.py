@@ -1,0 +1,1 @@
+"""Compiled numerics on plain arrays. Kernels are serial, release the GIL and allocate nothing."""

@@ -1,0 +1,20 @@
+"""The largest inputs that the package takes, and the check of a whole-number setting."""
+
+from numbers import Integral
+
+MAX_VALUES = 10_000_000
+MAX_MAGNITUDE = 1e300
+MAX_HYPOTHESES = 200
+MAX_RESAMPLES = 1_000_000
+MAX_RESAMPLE_FITS = 10_000_000  # resamples × hypotheses: their estimates are kept
+MAX_IDEAL_N = 12
+MAX_IDEAL_ROWS = 3_000_000
+MAX_EXACT_N = 2_000
+
+
+def check_count(name: str, value: object, least: int, most: int) -> None:
+    """Refuse a setting that is not a whole number within its limits."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}.")
+    if not least <= int(value) <= most:
+        raise ValueError(f"{name} must be from {least:,} to the limit of {most:,}, not {int(value):,}.")

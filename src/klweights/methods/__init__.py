@@ -1,0 +1,1 @@
+"""The methods, one per file. Each turns a `Problem` into an `Inference`."""

@@ -1,0 +1,56 @@
+"""Weights from an information criterion."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy import ndarray
+
+from ..inference import Inference, NotApplicable
+from ..problem import Problem
+from ..solver import Rows
+from .resampling import check_choice
+
+type Criterion = Literal["aic", "aicc", "bic"]
+
+
+def check_criterion(criterion: object) -> None:
+    check_choice("criterion", criterion.lower() if isinstance(criterion, str) else criterion, ("aic", "aicc", "bic"))
+
+
+def information_criterion(problem: Problem, criterion: str) -> ndarray:
+    """-2 log likelihood, plus 2p (AIC), 2pn / (n - p - 1) (AICc) or p log n (BIC) for p free parameters."""
+    n, p, criterion = problem.n, problem.n_free, criterion.lower()
+    if criterion == "aicc" and n <= p.max() + 1:
+        raise NotApplicable(f"AICc needs more than {p.max() + 1} values for {p.max()} free parameters.")
+    per_parameter = 2 * n / (n - p - 1) if criterion == "aicc" else np.log(n) if criterion == "bic" else 2
+    values = per_parameter * p - 2 * problem.log_likelihood
+    if np.isinf(values).all():
+        raise NotApplicable("No single hypothesis can produce all of the data.")
+    return values
+
+
+@dataclass(frozen=True)
+class Akaike:
+    """Weights in proportion to exp(-criterion / 2). Identical fits count once, for the fewest free parameters.
+
+    Parameters
+    ----------
+    criterion
+        "aic", "aicc" or "bic".
+    """
+
+    criterion: Criterion = "aic"
+
+    def __post_init__(self) -> None:
+        check_criterion(self.criterion)
+
+    def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
+        values = information_criterion(problem, self.criterion)
+        shares = problem.solver.tie_shares(Rows.of(problem.log_density(problem.sample.values), error=1e-8))
+        log_weights = np.log(shares, out=np.full(problem.k, -np.inf), where=shares > 0) - (values - values.min()) / 2
+        log_weights -= np.logaddexp.reduce(log_weights)
+        # A weight too small for a float still widens the predictive's support.
+        points = [part._replace(log_weights=log_weights[[i]]) for i, part in enumerate(problem.mix_fits(shares))]
+        diagnostics = {"criterion": dict(zip(problem.names, values.tolist(), strict=True))}
+        return Inference(np.exp(log_weights), points, diagnostics=diagnostics)

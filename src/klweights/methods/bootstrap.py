@@ -1,0 +1,131 @@
+"""The thesis's weights: the minimiser of a bootstrap estimate of the expected Kullback-Leibler divergence."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy import ndarray
+
+from ..inference import Inference
+from ..problem import Problem
+from ..sample import Resamples
+from ..solver import Rows, Solver
+from .futures import infer_from_futures, score_futures
+from .resampling import (
+    FutureSize,
+    average_replicates,
+    check_choice,
+    check_future_size,
+    check_n_resamples,
+    count_resamples,
+    join_estimates,
+    resample_blocks,
+)
+from .stacking import check_exact, failed_refits
+
+_EXPANSION_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bootstrap:
+    """Weights for the mixture of the hypotheses' fits that best predicts m future values.
+
+    For m = 1 they are the mean, over resamples x*, of the w that maximises Σ_j log Σ_i w_i f_i(x*_j; fit on x*
+    without position j). For m > 1 they maximise Σ_b log Σ_i w_i Π_j f_i(z_bj; fit on x_b), where x_b and z_b are
+    independent resamples of sizes n and m.
+
+    Parameters
+    ----------
+    m
+        The number of future values, or "n" for as many as the data have.
+    n_resamples
+        The number of resamples. `inf` is the ideal bootstrap: every distinct resample, with its probability.
+    indices
+        For m = 1, the resamples themselves, as a (resample, n) array of positions in the data.
+    leave_out
+        For m = 1, "one" leaves out a position, so that copies of its value stay in the fit; "all" removes them too.
+    components
+        The predictive mixes the fits on the "full" data, or the "resampled" fits with each resample's weights.
+    exact
+        Search anew for the global maximum without each value, where by default an expansion of the likelihood
+        stands in for those with little influence.
+
+    Examples
+    --------
+    >>> import klweights as klw
+    >>> x = [-0.6, -0.1, 0.3, 0.5, 0.9, 1.7]
+    >>> shift = {"null": klw.Normal(mu=0, sigma=1), "effect": klw.Normal(sigma=1)}
+    >>> klw.weigh(x, shift, method=Bootstrap(n_resamples=math.inf)).weights.values.round(3)
+    array([0.511, 0.489])
+    """
+
+    m: FutureSize = 1
+    n_resamples: float = 1000
+    indices: Any = field(default=None, repr=False)
+    leave_out: Literal["one", "all"] = "one"
+    components: Literal["full", "resampled"] = "full"
+    exact: bool = False
+
+    def __post_init__(self) -> None:
+        check_future_size(self.m)
+        check_n_resamples(self.n_resamples)
+        check_choice("leave_out", self.leave_out, ("one", "all"))
+        check_choice("components", self.components, ("full", "resampled"))
+        if self.m != 1 and (self.indices is not None or self.leave_out == "all"):
+            raise ValueError('indices and leave_out="all" apply to m = 1 only.')
+        if self.indices is not None:
+            indices = np.array(self.indices)
+            if indices.ndim != 2 or indices.dtype.kind not in "iu" or not indices.size:
+                raise ValueError("indices must be a (resample, n) array of whole numbers.")
+            object.__setattr__(self, "indices", indices)
+            object.__setattr__(self, "n_resamples", len(indices))
+
+    def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
+        if self.m == 1:
+            return self._average_stacking(problem, rng)
+        futures = score_futures(problem, problem.n if self.m == "n" else self.m, self.n_resamples, rng)
+        solve = partial(_solve, problem.solver)
+        return infer_from_futures(
+            problem, futures, solve(futures.rows), solve, 200, rng, self.components == "resampled"
+        )
+
+    def _resamples(self, problem: Problem, rng: np.random.Generator) -> tuple[Iterator[Resamples], int]:
+        block = problem.block_size(effort=problem.n / 5 if self.exact else 1.0)
+        if self.indices is None:
+            return resample_blocks(problem, self.n_resamples, problem.n, block, rng)
+        if self.indices.shape[1] != problem.n or self.indices.min() < 0 or self.indices.max() >= problem.n:
+            raise ValueError(f"indices must have {problem.n} columns, and hold positions from 0 to {problem.n - 1}.")
+        starts = range(0, count_resamples(problem, self.n_resamples, problem.n), block)
+        return (problem.sample.at(self.indices[start : start + block]) for start in starts), len(starts)
+
+    def _average_stacking(self, problem: Problem, rng: np.random.Generator) -> Inference:
+        check_exact(problem, self.exact)
+        problem.require_fits()
+        ideal, tolerance = self.n_resamples == math.inf, 0.0 if self.exact else _EXPANSION_TOLERANCE
+
+        def stack(resamples: Resamples) -> tuple[Any, ...]:
+            rows, fits = problem.hold_out(resamples, self.leave_out == "all", tolerance)
+            chance = problem.sample.probability(resamples) if ideal else None
+            return *problem.solver.solve(rows), failed_refits(rows), fits, chance
+
+        weights, skipped, failed, fits, chance = zip(
+            *problem.map_blocks(stack, *self._resamples(problem, rng)), strict=True
+        )
+        replicates = np.concatenate(weights)
+        return average_replicates(
+            problem,
+            replicates,
+            join_estimates(fits),
+            np.concatenate(chance) if ideal else None,
+            self.components == "resampled",
+            m=1,
+            failed_refits=dict(zip(problem.names, np.sum(failed, axis=0).astype(int).tolist(), strict=True)),
+            skipped_rows=int(np.concatenate(skipped)[~np.isnan(replicates[:, 0])].sum()),
+        )
+
+
+def _solve(solver: Solver, rows: Rows) -> ndarray:
+    return solver.solve(rows)[0][0]

@@ -1,0 +1,128 @@
+"""The weight problem for m > 1 future values: each row scores one resample under the fits on another."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from ..fitting.fixed import sum_over_cells
+from ..hypothesis import Fits
+from ..inference import Inference
+from ..limits import MAX_IDEAL_ROWS
+from ..problem import Problem
+from ..sample import Resamples
+from ..solver import Rows
+from .resampling import count_resamples, join_estimates, mix_resample_fits, resample_blocks, resample_diagnostics
+
+_FIT_ERROR = 1e-8  # of one log density, from the convergence of a fit
+
+
+class Futures(NamedTuple):
+    rows: Rows
+    estimates: list[ndarray]  # per hypothesis, the fit behind each row
+    probability: ndarray | None  # of each row, for the ideal bootstrap
+    diagnostics: dict[str, Any]
+
+
+def _random_rows(
+    problem: Problem, m: int, n_resamples: float, rng: np.random.Generator
+) -> tuple[ndarray, list[ndarray]]:
+    def score(pair: tuple[Resamples, Resamples]) -> tuple[ndarray, list[Fits]]:
+        past, future = pair
+        fits, values = problem.fit(past), future.values[future.index]
+        tables = (h.log_density_table(values, fit.theta) for h, fit in zip(problem.listed, fits, strict=True))
+        return np.stack([sum_over_cells(table, future.counts) for table in tables], axis=1), fits
+
+    block = problem.block_size(max(problem.n, m), effort=0.5)
+    past_rng, future_rng = (np.random.default_rng(seed) for seed in rng.integers(2**63, size=2))
+    pasts, n_blocks = resample_blocks(problem, n_resamples, problem.n, block, past_rng)
+    futures, _ = resample_blocks(problem, n_resamples, m, block, future_rng)
+    scores, fits = zip(*problem.map_blocks(score, zip(pasts, futures, strict=True), n_blocks), strict=True)
+    return np.concatenate(scores), join_estimates(fits)
+
+
+def _ideal_rows(problem: Problem, m: int) -> tuple[ndarray, list[ndarray], ndarray]:
+    sample, composite = problem.sample, problem.n_free.any()
+    n_futures = count_resamples(problem, math.inf, m)
+    n_pasts = count_resamples(problem, math.inf, problem.n) if composite else 1
+    if n_pasts * n_futures > MAX_IDEAL_ROWS or n_pasts * n_futures * problem.k > 3 * MAX_IDEAL_ROWS:
+        raise ValueError(
+            f"The ideal bootstrap would score {n_pasts * n_futures:,} pairs of resamples, past its limit of "
+            f"{MAX_IDEAL_ROWS:,} for three hypotheses; set a finite n_resamples."
+        )
+    futures = next(sample.enumerate(m, n_futures))
+    pasts = next(sample.enumerate(problem.n, n_pasts)) if composite else sample.whole
+    estimates = [fit.theta for fit in problem.fit(pasts)]
+    tables = (h.log_density_table(sample.values[None], t) for h, t in zip(problem.listed, estimates, strict=True))
+    with np.errstate(invalid="ignore"):
+        scores = [
+            sum(table[:, index] * counts for index, counts in zip(futures.index.T, futures.counts.T, strict=True))
+            for table in tables
+        ]
+    probability = np.outer(sample.probability(pasts), sample.probability(futures)).ravel()
+    log_density = np.fmax(np.stack(scores, axis=-1).reshape(-1, problem.k), -np.inf)
+    return log_density, [np.repeat(theta, n_futures, axis=0) for theta in estimates], probability / probability.sum()
+
+
+def score_futures(problem: Problem, m: int, n_resamples: float, rng: np.random.Generator) -> Futures:
+    problem.require_fits()
+    probability = None
+    if n_resamples == math.inf:
+        log_density, estimates, probability = _ideal_rows(problem, m)
+    else:
+        log_density, estimates = _random_rows(problem, m, n_resamples, rng)
+    fitted = np.stack([~np.isnan(theta[:, 0]) for theta in estimates], axis=1)
+    log_density[~fitted] = -np.inf
+    diagnostics = resample_diagnostics(problem, estimates, fitted.any(axis=1), probability)
+    kept = (log_density > -np.inf).any(axis=1)
+    if not kept.any():
+        raise ValueError(f"No hypothesis can produce any of the resamples of {m} future values.")
+    diagnostics |= {"m": m, "skipped_rows": int((fitted.any(axis=1) & ~kept).sum())}
+    if probability is not None:
+        probability = probability[kept] / probability[kept].sum()
+    rows = Rows.of(log_density[kept], 1.0 if probability is None else probability, m * _FIT_ERROR)
+    return Futures(rows, [theta[kept] for theta in estimates], probability, diagnostics)
+
+
+def _spread_over_rows(solve: Callable[[Rows], ndarray], rows: Rows, n_repeats: int, seed: int) -> ndarray:
+    """Rows are independent draws, so resampling them shows the Monte Carlo error, also next to a weight of 0 or 1."""
+    rng, size = np.random.default_rng(seed), rows.sizes[0]
+    counts = (np.bincount(rng.integers(size, size=size), minlength=rows.counts.shape[1]) for _ in range(n_repeats))
+    return np.std([solve(rows._replace(counts=count[None].astype(float))) for count in counts], axis=0, ddof=1)
+
+
+def infer_from_futures(
+    problem: Problem,
+    futures: Futures,
+    weights: ndarray,
+    solve: Callable[[Rows], ndarray],
+    n_repeats: int,
+    rng: np.random.Generator,
+    resampled_components: bool = False,
+    **diagnostics: Any,
+) -> Inference:
+    """Complete the weights that `solve` gave. A row's replicate is each hypothesis's share of its mixture."""
+    matrix, counts = futures.rows.matrix, futures.rows.counts[0, : futures.rows.sizes[0]]
+    with np.errstate(divide="ignore"):
+        shares = matrix + np.log(weights)
+    shares = np.exp(shares - shares.max(axis=1, keepdims=True))
+    shares /= shares.sum(axis=1, keepdims=True)
+    if resampled_components:
+        fitted = np.stack([~np.isnan(theta[:, 0]) for theta in futures.estimates], axis=1) * counts[:, None]
+        points = mix_resample_fits(problem, futures.estimates, weights * fitted / fitted.sum(axis=0).clip(1e-300))
+    else:
+        points = problem.mix_fits(weights)
+    mcse = partial(_spread_over_rows, solve, futures.rows, n_repeats, int(rng.integers(2**63)))
+    return Inference(
+        weights,
+        points,
+        mcse if futures.probability is None else None,
+        shares,
+        futures.estimates,
+        futures.probability,
+        rows=(matrix, counts),
+        diagnostics=futures.diagnostics | diagnostics,
+    )

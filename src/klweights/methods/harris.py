@@ -1,0 +1,70 @@
+"""Harris's (1989) predictive: mix over the bootstrap distribution of the maximum-likelihood fit."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from ..inference import Inference
+from ..problem import Problem
+from ..sample import Resamples
+from .resampling import average_replicates, check_n_resamples, join_estimates, resample_blocks
+
+
+def winners(log_likelihood: ndarray, n_free: ndarray) -> ndarray:
+    """For each row, equal shares among the best fits with the fewest free parameters; NaN if there is no fit."""
+    top = log_likelihood.max(axis=-1, keepdims=True)
+    best = (log_likelihood >= top - 1e-9 - 1e-13 * abs(top)) & (top > -np.inf)
+    best &= n_free == np.where(best, n_free, np.inf).min(axis=-1, keepdims=True)
+    with np.errstate(invalid="ignore"):
+        return best / best.sum(axis=-1, keepdims=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Harris:
+    """A weight is the share of resamples whose best fit lies in that hypothesis; the predictive mixes those fits.
+
+    A point null inside a continuous alternative is almost never the best fit, so its weight is near zero.
+
+    Parameters
+    ----------
+    parametric
+        Draw the resamples from the best fit on the data, in place of the data themselves.
+    n_resamples
+        The number of resamples; `inf` is the ideal nonparametric bootstrap.
+    """
+
+    parametric: bool = False
+    n_resamples: float = 1000
+
+    def __post_init__(self) -> None:
+        check_n_resamples(self.n_resamples)
+        if self.parametric and self.n_resamples == math.inf:
+            raise ValueError("The parametric bootstrap needs a finite n_resamples.")
+
+    def _simulate(self, problem: Problem, block: int, rng: np.random.Generator) -> Iterator[Resamples]:
+        tied = np.flatnonzero(winners(problem.log_likelihood, problem.n_free) > 0)
+        if not tied.size:
+            raise ValueError("No single hypothesis can produce all of the data, so there is no fit to draw from.")
+        best, count = min(tied, key=lambda i: repr(problem.listed[i])), int(self.n_resamples)
+        for start in range(0, count, block):
+            shape = (min(block, count - start), problem.n)
+            yield Resamples.of_rows(problem.listed[best].rvs(shape, rng, *problem.estimates[best]))
+
+    def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
+        problem.require_fits()
+        ideal, block = self.n_resamples == math.inf, problem.block_size(effort=0.5)
+
+        def fit(resamples: Resamples) -> tuple[Any, ...]:
+            fits = problem.fit(resamples)
+            shares = winners(np.stack([fit.log_likelihood for fit in fits], axis=1), problem.n_free)
+            return shares, fits, problem.sample.probability(resamples) if ideal else None
+
+        blocks, n_blocks = resample_blocks(problem, self.n_resamples, problem.n, block, rng)
+        blocks = self._simulate(problem, block, rng) if self.parametric else blocks
+        shares, fits, chance = zip(*problem.map_blocks(fit, blocks, n_blocks), strict=True)
+        probability = np.concatenate(chance) if ideal else None
+        return average_replicates(problem, np.concatenate(shares), join_estimates(fits), probability, True)

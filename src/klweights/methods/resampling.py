@@ -1,0 +1,131 @@
+"""What the resampling methods share: their settings, their resamples, and the averaging of replicates."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy import ndarray
+
+from ..hypothesis import Fits
+from ..inference import Inference, ResampleWarning
+from ..limits import MAX_IDEAL_N, MAX_RESAMPLE_FITS, MAX_RESAMPLES, MAX_VALUES, check_count
+from ..predictive import Points
+from ..problem import Problem
+from ..sample import Resamples
+
+type FutureSize = int | Literal["n"]
+
+_WARN_ABOVE = 0.05
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_future_size(m: object) -> None:
+    if isinstance(m, str):
+        check_choice("m, if not a whole number,", m, ("n",))
+    else:
+        check_count("m", m, 1, MAX_VALUES)
+
+
+def check_n_resamples(n_resamples: object) -> None:
+    if n_resamples != math.inf:
+        check_count("n_resamples", n_resamples, 2, MAX_RESAMPLES)
+
+
+def count_resamples(problem: Problem, n_resamples: float, size: int) -> int:
+    """How many resamples there will be. Work past a limit is refused here, before it starts."""
+    if n_resamples == math.inf:
+        if max(problem.n, size) > MAX_IDEAL_N:
+            raise ValueError(
+                f"The ideal bootstrap is limited to n and m of at most {MAX_IDEAL_N}, not {max(problem.n, size):,}; "
+                "set a finite n_resamples."
+            )
+        n_resamples = problem.sample.n_distinct_resamples(size)
+    if n_resamples * problem.k > MAX_RESAMPLE_FITS:
+        raise ValueError(
+            f"Resamples × hypotheses is {n_resamples * problem.k:,}, past the limit of {MAX_RESAMPLE_FITS:,}."
+        )
+    return int(n_resamples)
+
+
+def resample_blocks(
+    problem: Problem, n_resamples: float, size: int, block: int, rng: np.random.Generator
+) -> tuple[Iterator[Resamples], int]:
+    """Random resamples or, for infinitely many, each distinct one, in blocks; and the number of blocks."""
+    count = count_resamples(problem, n_resamples, size)
+    sample = problem.sample
+    blocks = sample.enumerate(size, block) if n_resamples == math.inf else sample.draw(count, size, rng, block)
+    return blocks, math.ceil(count / block)
+
+
+def join_estimates(blocks: Sequence[list[Fits]]) -> list[ndarray]:
+    """Each hypothesis's (resample, parameter) estimates over all blocks."""
+    return [np.concatenate([fit.theta for fit in fits]) for fits in zip(*blocks, strict=True)]
+
+
+def resample_diagnostics(
+    problem: Problem, estimates: list[ndarray], kept: ndarray, probability: ndarray | None
+) -> dict[str, Any]:
+    """Count failed fits, dropped resamples and fits on a bound, and warn if many fits failed."""
+    if not kept.any():
+        raise ValueError("No resample left any hypothesis a fit: there are too few distinct values.")
+    chance = np.full(len(kept), 1 / len(kept)) if probability is None else probability
+    failed = {name: np.isnan(theta[:, 0]) for name, theta in zip(problem.names, estimates, strict=True)}
+    for name, share in [*((name, chance @ mask) for name, mask in failed.items()), (None, chance @ ~kept)]:
+        if share > _WARN_ABOVE:
+            what = "No hypothesis had a fit, so they were dropped," if name is None else f"{name!r} had no fit"
+            warnings.warn(f"{what} on {share:.0%} of the resamples: too many values tie.", ResampleWarning, 2)
+    on_bound = {}
+    for name, hypothesis, theta in zip(problem.names, problem.listed, estimates, strict=True):
+        shares = {bound: float(chance @ hit) for bound, hit in hypothesis.bounds_hit(theta).items()}
+        if any(shares.values()):
+            on_bound[name] = {bound: share for bound, share in shares.items() if share}
+    return {
+        "n_resamples": len(kept),
+        "failed_fits": {name: int(mask.sum()) for name, mask in failed.items()},
+        "dropped_resamples": int((~kept).sum()),
+        "share_on_bound": on_bound,
+    }
+
+
+@np.errstate(divide="ignore")
+def mix_resample_fits(problem: Problem, estimates: list[ndarray], shares: ndarray) -> list[Points]:
+    """Each resample's fits as points, with these (resample, hypothesis) shares of the whole."""
+    return [
+        Points(hypothesis, theta[share > 0], np.log(share[share > 0]))
+        for hypothesis, theta, share in zip(problem.listed, estimates, shares.T, strict=True)
+    ]
+
+
+def average_replicates(
+    problem: Problem,
+    replicates: ndarray,
+    estimates: list[ndarray],
+    probability: ndarray | None,
+    resampled_components: bool,
+    **diagnostics: Any,
+) -> Inference:
+    """The mean of each resample's weights. Resamples whose weights are NaN are dropped and counted."""
+    kept = ~np.isnan(replicates[:, 0])
+    diagnostics = resample_diagnostics(problem, estimates, kept, probability) | diagnostics
+    if not kept.all():
+        replicates, estimates = replicates[kept], [theta[kept] for theta in estimates]
+    count = len(replicates)
+    chance = np.full(count, 1 / count) if probability is None else probability[kept] / probability[kept].sum()
+    by_hypothesis = np.ascontiguousarray(replicates.T)
+    weights = (by_hypothesis * chance).sum(axis=1)
+    weights /= weights.sum()
+    mcse = None
+    if probability is None:
+        mcse = by_hypothesis.std(axis=1, ddof=1) / math.sqrt(count) if count > 1 else np.full(problem.k, np.nan)
+    if resampled_components:
+        points = mix_resample_fits(problem, estimates, replicates * chance[:, None])
+    else:
+        points = problem.mix_fits(weights)
+    ideal = None if probability is None else chance
+    return Inference(weights, points, mcse, replicates, estimates, ideal, diagnostics=diagnostics)

@@ -1,0 +1,59 @@
+"""Stacking of leave-one-out predictive densities."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..inference import Inference, ResampleWarning
+from ..limits import MAX_EXACT_N
+from ..problem import Problem
+from ..solver import Rows
+
+
+def check_exact(problem: Problem, exact: bool) -> None:
+    if exact and problem.n > MAX_EXACT_N:
+        raise ValueError(f"exact=True costs n², so it is limited to n of at most {MAX_EXACT_N:,}, not {problem.n:,}.")
+
+
+def failed_refits(rows: Rows) -> np.ndarray:
+    """For each hypothesis, the number of held-out values without which it has no fit."""
+    if not np.isnan(rows.log_density.max()):
+        return np.zeros(len(rows.log_density))
+    return (np.isnan(rows.log_density) * rows.counts).sum(axis=(1, 2))
+
+
+def leave_one_out(problem: Problem, exact: bool) -> tuple[Rows, dict[str, Any]]:
+    """The rows log f(x_j; fit without x_j) of the data themselves, and counts of what failed."""
+    check_exact(problem, exact)
+    problem.require_fits()
+    rows, _ = problem.hold_out(problem.sample.whole, False, 0.0 if exact else 1e-7)
+    skipped = int(problem.sample.counts @ (rows.matrix.max(axis=1) == -np.inf))
+    if skipped == problem.n:
+        raise ValueError(f"No hypothesis can score any value once it is left out: {problem.n} values are too few.")
+    failed = dict(zip(problem.names, failed_refits(rows).astype(int).tolist(), strict=True))
+    for name, count in failed.items():
+        if count > 0.05 * problem.n:
+            warnings.warn(f"{name!r} had no fit without {count} of the {problem.n} values.", ResampleWarning, 2)
+    return rows, {"failed_refits": failed, "skipped_rows": skipped}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stacking:
+    """The weights that maximise Σ_j log Σ_i w_i f_i(x_j; fit without x_j).
+
+    Parameters
+    ----------
+    exact
+        Search anew for the global maximum without each value, where by default an expansion of the likelihood
+        stands in for those with little influence.
+    """
+
+    exact: bool = False
+
+    def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
+        rows, diagnostics = leave_one_out(problem, self.exact)
+        weights = problem.solver.solve(rows)[0][0]
+        solved = rows.matrix, problem.sample.counts
+        return Inference(weights, problem.mix_fits(weights), rows=solved, diagnostics=diagnostics)

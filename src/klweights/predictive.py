@@ -1,0 +1,207 @@
+"""The predictive distribution of weighted parameter points."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from .hypothesis import Hypothesis
+from .kernels import loops
+from .kernels.jit import contiguous
+
+_CELLS = 1 << 16  # points × values evaluated at once
+
+
+class Points(NamedTuple):
+    """Weighted parameter points of one hypothesis. The weights of all hypotheses' points sum to one."""
+
+    hypothesis: Hypothesis
+    theta: ndarray  # (point, parameter)
+    log_weights: ndarray  # (point,); logarithms, so that a tiny weight is not lost
+
+
+def log_mixture(table: ndarray, log_weights: ndarray) -> ndarray:
+    """log Σ_i exp(log_weights_i + table_ij), for each j."""
+    out = np.empty(table.shape[1])
+    loops.log_mixture(contiguous(table), contiguous(log_weights), np.empty_like(out), out)
+    return out
+
+
+def invert(
+    tail_and_density: Callable[[ndarray], tuple[ndarray, ndarray]],
+    q: ndarray,
+    bracket: tuple[ndarray, ndarray],
+    upper: ndarray | bool,
+    discrete: bool,
+) -> ndarray:
+    """The least x in the bracket whose lower tail is at least q or, where `upper`, whose upper tail is at most q.
+
+    Newton's method on the logarithm of the tail, kept inside a shrinking bracket. SciPy's elementwise root finder
+    takes ten times as long on the few values that a study asks for, and does not search the integers.
+    """
+    low, high = (np.clip(end, -1e308, 1e308) for end in bracket)
+    sign = np.where(upper, -1.0, 1.0)
+    low = low - 1 if discrete else low
+    x, moved = low / 2 + high / 2, np.full(np.shape(low), np.inf)
+    done = ~(high > low)
+    with np.errstate(all="ignore"):
+        for _ in range(2200):
+            x = np.floor(x) if discrete else x
+            tail, density = tail_and_density(x)
+            excess = sign * np.log(tail / q)
+            reached = excess >= (-1e-13 if discrete else 0.0)
+            low, high = np.where(reached, low, x), np.where(reached, x, high)
+            middle = low / 2 + high / 2
+            done |= (middle <= low) | (middle >= high) | ((high - low <= 1) if discrete else (abs(excess) < 1e-13))
+            if not discrete:
+                step = excess * tail / density
+                done |= (x - step == x) & (density < np.inf)
+                newton = (x - step > low) & (x - step < high) & (abs(step) < 0.7 * moved)
+                middle = np.where(newton, x - step, middle)
+                moved = np.where(newton, abs(step), np.inf)
+            if done.all():
+                break
+            x = np.where(done, x, middle)
+    return high if discrete else x
+
+
+class Predictive:
+    """The distribution h(z) = Σ_i q_i f(z; θ_i) of a future value, with SciPy's method names."""
+
+    def __init__(self, points: Iterable[Points]) -> None:
+        self.points = tuple(
+            part if kept.all() else Points(part.hypothesis, part.theta[kept], part.log_weights[kept])
+            for part in points
+            if (kept := part.log_weights > -np.inf).any()
+        )
+        self.discrete = self.points[0].hypothesis.discrete
+        self.event_shape = self.points[0].hypothesis.event_shape
+
+    @classmethod
+    def of(cls, hypothesis: Hypothesis) -> "Predictive":
+        """The distribution of a hypothesis with every parameter fixed."""
+        if hypothesis.n_free:
+            raise ValueError(f"{hypothesis} is not one distribution: fix every parameter.")
+        return cls([Points(hypothesis, hypothesis.lower[None], np.zeros(1))])
+
+    @property
+    def n_points(self) -> int:
+        return sum(len(part.theta) for part in self.points)
+
+    def __repr__(self) -> str:
+        families = ", ".join(dict.fromkeys(part.hypothesis.family for part in self.points))
+        return f"<Predictive: a mixture of {self.n_points:,} {families} distribution(s)>"
+
+    def _chunks(self, n_values: int, per_value: int = 1) -> Iterator[slice]:
+        size = max(64 // per_value, _CELLS // (self.n_points * per_value), 1)
+        return (slice(start, start + size) for start in range(0, n_values, size))
+
+    def logpdf(self, x: Any) -> Any:
+        """The log density, or for a discrete family the log probability."""
+        return self.joint_logpdf(np.expand_dims(x, -1 - len(self.event_shape)))
+
+    def joint_logpdf(self, z: Any) -> Any:
+        """The log density of m future values, which lie along the last axis (before the event's, if it has one).
+
+        Densities multiply within a component, and then mix.
+        """
+        z = np.asarray(z, float)
+        axis = z.ndim - 1 - len(self.event_shape)
+        if axis < 0 or z.shape[axis + 1 :] != self.event_shape:
+            raise ValueError(f"The values need an axis of future values, then the shape {self.event_shape}.")
+        m, groups = z.shape[axis], z.reshape(-1, *z.shape[axis:])
+        out = np.full(len(groups), -np.inf)
+        with np.errstate(invalid="ignore"):
+            for chunk in self._chunks(len(groups), m):
+                values = groups[chunk].reshape(1, -1, *self.event_shape)
+                for hypothesis, theta, log_weights in self.points:
+                    table = hypothesis.log_density_table(values, theta)
+                    table = table if m == 1 else table.reshape(len(theta), -1, m).sum(axis=2)
+                    out[chunk] = np.logaddexp(out[chunk], log_mixture(table, log_weights))
+        if not np.isfinite(z).all():
+            flat = groups.reshape(len(groups), -1)
+            out[np.isinf(flat).any(axis=1)] = -np.inf
+            out[np.isnan(flat).any(axis=1)] = np.nan
+        return out.reshape(z.shape[:axis])[()]
+
+    def pdf(self, x: Any) -> Any:
+        return np.exp(self.logpdf(x))
+
+    logpmf = logpdf
+    pmf = pdf
+
+    def _tail(self, function: str, x: Any) -> Any:
+        flat = np.asarray(x, float).ravel()
+        out = np.zeros(flat.size)
+        for chunk in self._chunks(flat.size):
+            for hypothesis, theta, log_weights in self.points:
+                out[chunk] += np.exp(log_weights) @ getattr(hypothesis, function)(flat[chunk], *theta.T[..., None])
+        return np.where(np.isnan(flat), np.nan, np.minimum(out, 1.0)).reshape(np.shape(x))[()]
+
+    def cdf(self, x: Any) -> Any:
+        return self._tail("cdf", x)
+
+    def sf(self, x: Any) -> Any:
+        return self._tail("sf", x)
+
+    def _solve_tail(self, q: ndarray, upper: bool) -> ndarray:
+        """Quantiles for 0 < q < 1. A mixture's lies between the least and the greatest of its components'."""
+
+        def evaluate(x: ndarray) -> tuple[ndarray, ndarray]:
+            return self.sf(x) if upper else self.cdf(x), self.pdf(x)
+
+        out = np.empty(q.size)
+        for chunk in self._chunks(q.size):
+            each = np.concatenate(
+                [(h.isf if upper else h.ppf)(q[chunk], *theta.T[..., None]) for h, theta, _ in self.points]
+            )
+            bracket = np.fmin.reduce(each), np.fmax.reduce(each)
+            out[chunk] = each[0] if len(each) == 1 else invert(evaluate, q[chunk], bracket, upper, self.discrete)
+        return out
+
+    def _quantile(self, q: Any, upper: bool) -> Any:
+        flat = np.asarray(q, float).ravel()
+        out = np.full(flat.size, np.nan)
+        # The smaller tail is the accurate one.
+        flipped = (flat > 0.5) & (not self.discrete)
+        for chosen, tail, side in ((~flipped, flat, upper), (flipped, 1 - flat, not upper)):
+            chosen = chosen & (flat > 0) & (flat < 1)
+            if chosen.any():
+                out[chosen] = self._solve_tail(tail[chosen], side)
+        if ((flat == 0) | (flat == 1)).any():
+            low, high = self.support()
+            out[flat == float(upper)], out[flat == float(not upper)] = low - self.discrete, high
+        return out.reshape(np.shape(q))[()]
+
+    def ppf(self, q: Any) -> Any:
+        """The inverse of `cdf`, which is not an average of the components' quantiles."""
+        return self._quantile(q, upper=False)
+
+    def isf(self, q: Any) -> Any:
+        return self._quantile(q, upper=True)
+
+    def mean(self) -> Any:
+        # A component with no finite mean decides the result, however small its weight.
+        tiny = np.finfo(float).tiny
+        with np.errstate(invalid="ignore"):
+            return sum(np.maximum(np.exp(log_w), tiny) @ h.mean(*theta.T) for h, theta, log_w in self.points)
+
+    def support(self) -> tuple[float, float]:
+        ends = [hypothesis.support(*theta.T) for hypothesis, theta, _ in self.points]
+        return float(min(np.min(low) for low, _ in ends)), float(max(np.max(high) for _, high in ends))
+
+    def rvs(self, size: int | tuple[int, ...] | None = None, random_state: Any = None, *, rng: Any = None) -> Any:
+        """Independent draws, each from a component drawn anew."""
+        generator = np.random.default_rng(random_state if rng is None else rng)
+        shape = () if size is None else tuple(np.atleast_1d(size))
+        weights = np.exp(np.concatenate([part.log_weights for part in self.points]))
+        chosen = generator.choice(len(weights), math.prod(shape), p=weights / weights.sum())
+        out = np.empty((len(chosen), *self.event_shape))
+        for hypothesis, theta, _ in self.points:
+            own = (chosen >= 0) & (chosen < len(theta))
+            if own.any():
+                out[own] = hypothesis.rvs((int(own.sum()),), generator, *theta[chosen[own]].T)
+            chosen = chosen - len(theta)
+        return out.reshape(shape + self.event_shape)[()]

@@ -1,0 +1,63 @@
+"""Run blocks of compiled work on threads, and show progress."""
+
+import contextlib
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from .limits import check_count
+
+_QUIET_SECONDS = 1.0
+
+
+def count_workers(n_jobs: int) -> int:
+    """The number of workers meant by `n_jobs`: -1 is one per core, -2 one fewer, and so on."""
+    check_count("n_jobs", n_jobs, -1024, 1024)
+    if n_jobs == 0:
+        raise ValueError("n_jobs must not be 0: use 1 for no parallel work, or -1 for every core.")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
+
+
+def in_order[A, B](function: Callable[[A], B], items: Iterable[A], n_threads: int) -> Iterator[B]:
+    """Like `map`, with few items in flight: memory stays bounded, and Ctrl-C waits only for those running."""
+    if n_threads == 1:
+        yield from map(function, items)
+        return
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        pending: deque[Future[B]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2 * n_threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def progress_bar(label: str, total: int, enabled: bool = True) -> Iterator[Callable[[int], None]]:
+    """Yield a function that counts work done. A bar appears in a terminal or notebook once the work proves long."""
+    started, done, bar = time.monotonic(), 0, None
+
+    def advance(amount: int) -> None:
+        nonlocal done, bar
+        done += amount
+        if bar is None and enabled and done < total and time.monotonic() - started > _QUIET_SECONDS:
+            from rich.console import Console
+            from rich.markup import escape
+            from rich.progress import Progress
+
+            console = Console(stderr=True)
+            bar = Progress(console=console, transient=True, disable=not (console.is_terminal or console.is_jupyter))
+            bar.add_task(escape(label), total=total)
+            stack.enter_context(bar)
+        if bar is not None:
+            bar.update(bar.task_ids[0], completed=done)
+
+    with contextlib.ExitStack() as stack:
+        yield advance
