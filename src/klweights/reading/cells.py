@@ -36,7 +36,7 @@ _FAULTY = re.compile(
     r"|[-+−]?(?:inf|infinity|nan)|null|none|nil|missing|unknown|n\.?d\.?|bdl|trace|true|false",
     re.IGNORECASE | re.DOTALL,
 )
-_QUANTITY = re.compile(r"[^\w#]{0,3}\d[\d.,' ]{0,30}(?:[^\d]{0,8}|[^\W\d]{1,3}[23])|[-+−]?inf", re.IGNORECASE)
+_QUANTITY = re.compile(r"[^\w#,]{0,3}(\d(?:[\d.,' ]{0,30}\d)?)(?:[^\d,]{0,8}| ?[^\W\d]{1,3}[23])")
 
 
 def is_number(cell: str, decimals: str = ".,") -> bool:
@@ -50,7 +50,8 @@ def is_name(cell: str) -> bool:
 
 def is_quantity(cell: str) -> bool:
     """A number, perhaps spoilt by a sign or a unit (<0.5, $3, 12 mm); not a date, a code or a word."""
-    return is_number(cell) or bool(_QUANTITY.fullmatch(cell))
+    match = _QUANTITY.fullmatch(cell)
+    return is_number(match[1] if match else cell)
 
 
 def whole_number(cell: str) -> int | None:
@@ -73,12 +74,15 @@ def counts_rows(cells: Sequence[str], at_least: int = 3) -> bool:
 
 def find_decimal(cells: list[str], *, commas_nearby: bool) -> str:
     """The decimal mark of a column's filled cells. Only cells such as 1,234 and 1.234 leave a doubt."""
-    text = "".join(cells)
-    if "," not in text and "." not in text:
+    text = f";{';'.join(cells)};"
+    marks = {mark for mark in ".," if mark in text}
+    # A point is a decimal mark unless something hints otherwise: decimal commas, 987 beside 1.234, or 1.234.567.
+    if not marks or (marks == {"."} and not commas_nearby and not re.search(r";\d{3};|\.\d{3}\.", text)):
         return "."
+    if marks == {","} and commas_nearby and not re.search(r",\d{3},", text):
+        return ","
     doubtful: dict[str, str] = {}
     decimal = None
-    marks = {mark for mark in ".," if mark in text}
     for cell in cells:
         if "," not in cell and "." not in cell:
             continue
@@ -93,10 +97,6 @@ def find_decimal(cells: list[str], *, commas_nearby: bool) -> str:
         doubtful.pop(decimal, None)
     if not doubtful:
         return decimal or "."
-    if marks == {","} and commas_nearby:
-        return ","
-    if marks == {"."} and not commas_nearby and not any(re.fullmatch("[0-9]{3}", cell) for cell in cells):
-        return "."
     raise ValueError(
         f"the mark in {quoted(next(iter(doubtful.values())))} could be a decimal mark or a thousands separator; "
         f"give the decimal mark, '.' or ',', with {option('decimal')}"

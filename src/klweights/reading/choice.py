@@ -32,11 +32,13 @@ def choose_column(table: Table) -> tuple[int, list[int]]:
         raise ValueError(f"no column holds numbers; if the columns are split wrongly, pass {option('delimiter')}")
     named = [i for i in numeric if _is_named_index(table.names[i], filled[i])]
     values = [i for i in numeric if i not in named]
-    if len(values) > 1 or not named:
+    if not named or len(in_use) > 2:  # beside a named year and nothing else, even 1, 2, 3 are values
         values = [i for i in values if not counts_rows(filled[i])]
     if len(values) == 1:
         return values[0], [i for i in numeric if i not in values]
 
+    if len(table.rows) == 1 and not any(table.names):
+        raise ValueError("the numbers stand side by side in one row; put each in a row of its own")
     if len(numeric) == 1:
         problem, choices = (
             f"only column {label(table.names, numeric[0])} holds numbers, and it looks like an index",

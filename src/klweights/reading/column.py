@@ -182,5 +182,5 @@ def _report(table: Table, indices: list[int], passed: list[int], place: str, n: 
     if passed:
         unread.append(f"index {columns(passed)}")
     if unread:
-        parts.append(f"{' and '.join(unread)} passed over")
+        parts.append(f"{', '.join(unread)} passed over")
     return "; ".join(parts)

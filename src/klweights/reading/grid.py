@@ -10,6 +10,7 @@ from .messages import listed, quoted
 MAX_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_ROWS = 2_000_000
+MAX_COLUMNS = 16_384  # as in Excel
 MAX_CELLS = 10_000_000
 
 SAMPLE = 300  # rows that are enough to tell a layout; every row is still checked when it is read
@@ -26,7 +27,9 @@ class Grid:
     sheet: str | None = None
 
 
-def check_size(n_rows: int, n_cells: int) -> None:
+def check_size(n_rows: int, n_cells: int, n_columns: int = 1) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise ValueError(f"the table has more than the limit of {MAX_COLUMNS:,} columns")
     if n_rows > MAX_ROWS:
         raise ValueError(f"the table has more than the limit of {MAX_ROWS:,} rows")
     if n_cells > MAX_CELLS:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 
-from .cells import MISSING, YEARS, counts_rows, is_name, is_number, is_quantity, whole_number
+from .cells import MISSING, YEARS, counts_rows, is_name, is_number, is_quantity, to_numbers, whole_number
 from .grid import SAMPLE, Grid, Row, both_ends, check_size, folded
 from .messages import counted, option, quoted
 
@@ -18,8 +18,8 @@ class Table:
     n_titles: int
     n_footnotes: int
 
-    def cells(self, index: int) -> list[str]:
-        return [row[index].strip() if index < len(row) else "" for row in self.rows]
+    def cells(self, index: int, start: int = 0) -> list[str]:
+        return [row[index].strip() if index < len(row) else "" for row in self.rows[start:]]
 
 
 def find_table(grid: Grid, header: bool | None, wanted: Sequence[str | int]) -> Table:
@@ -27,7 +27,8 @@ def find_table(grid: Grid, header: bool | None, wanted: Sequence[str | int]) -> 
     rows, numbers = list(compress(grid.rows, filled)), list(compress(range(1, len(filled) + 1), filled))
     if not rows:
         raise ValueError("there are no values: it is empty")
-    check_size(len(rows), len(rows) * max(map(len, rows)))
+    width = max(map(len, rows))
+    check_size(len(rows), len(rows) * width, width)
 
     sample = [_trimmed(row) for row in both_ends(rows)]
     top = _Top(sample[:SAMPLE], numbers, _numeric_columns(sample), _usual([len(row) for row in sample]))
@@ -65,7 +66,7 @@ def _numeric_columns(sample: list[list[str]]) -> tuple[int, ...]:
 
 
 def _is_footnote(cell: str) -> bool:
-    return cell.startswith("```") or (is_name(cell) and not is_number(cell[-1]))
+    return is_name(cell) and not is_number(cell[-1])
 
 
 @dataclass(frozen=True)
@@ -101,8 +102,8 @@ class _Top:
         if end == len(self.rows) and worded:  # no numbers at all: errors should still use the names
             return worded[0]
         if worded:
-            if not header:
-                self._refuse_word_under_header(worded[-1])
+            if not header and len(worded) > 1:
+                self._refuse_word_under_header(worded[-2], worded[-1], end)
             return worded[-1]
         first = self.count_titles()
         if header:
@@ -117,15 +118,16 @@ class _Top:
         n_names, n_numbers = sum(map(is_name, cells)), sum(map(is_number, cells))
         return n_names > n_numbers and not self.is_title(at)
 
-    def _refuse_word_under_header(self, at: int) -> None:
+    def _refuse_word_under_header(self, above: int, at: int, first_data: int) -> None:
         """In `level / abc / 3.5`, abc may be a name under a title or a bad value under a name."""
-        if at == 0 or self.numbers[at - 1] + 1 < self.numbers[at] or self.is_title(at - 1):
+        if self.numbers[at] - self.numbers[above] > at - above:  # an empty row sets the title apart
             return
-        cells = self.over_numbers(at)
-        if len(cells) > 1 and all(cells) and not any(map(is_number, cells)):
+        pairs = zip(self.rows[at], self.rows[first_data], strict=False)
+        if sum(is_name(cell) and (is_number(below) or below[:1].isdigit()) for cell, below in pairs) > 1:
             return
-        word, above = next(pair for pair in zip(cells, self.over_numbers(at - 1), strict=True) if is_name(pair[0]))
-        if above and (self.width > 1 or " " not in above):
+        word, title = (next(filter(is_name, self.over_numbers(row))) for row in (at, above))
+        is_phrase = " " in title and not title.endswith((")", "]"))  # not one word, nor a name with its unit
+        if self.width > 1 or not is_phrase or is_number(word.split()[-1]):
             raise ValueError(
                 f"{quoted(word)} in row {self.numbers[at]} is not a number; "
                 f"if that row names the columns, pass {option('header', True)}"
@@ -136,7 +138,7 @@ class _Top:
         cells = self.over_numbers(at)
         below = [self.over_numbers(i) for i in range(at + 1, len(self.rows))]
         lone_year = len(below) > 2 and any(
-            whole_number(cell) in YEARS and all(_is_unlike_year(row[i]) for row in below)
+            whole_number(cell) in YEARS and not _reaches_thousands([row[i] for row in below])
             for i, cell in enumerate(cells)
         )
         if lone_year or any(map(is_name, cells)):
@@ -146,8 +148,8 @@ class _Top:
             )
 
 
-def _is_unlike_year(cell: str) -> bool:
-    return len(cell.replace(",", ".").partition(".")[0]) < 3 or "e-" in cell
+def _reaches_thousands(cells: list[str]) -> bool:
+    return bool((abs(to_numbers([cell.replace(",", ".") for cell in cells], ".")) >= 1000).any())
 
 
 def _names(row: Row, body: list[Row], delimiter: str | None) -> list[str]:

@@ -44,9 +44,10 @@ def _read_to_limit(file: IO[Any]) -> str | bytes:
 
 
 def decode(content: bytes) -> str:
-    # Left to try every code page, the detector garbles the one accented name of a file that is otherwise digits.
+    # The first that fits wins: ranking by language garbles the one accent or minus sign in a file of digits.
     encodings = ["utf_8", "utf_16", "utf_32", "cp1252"]
-    match = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=100).best()
+    matches = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=100)
+    match = min(matches, key=lambda match: encodings.index(match.encoding), default=None)
     if match is None or "\0" in str(match):
         raise ValueError("this is neither an xlsx workbook nor UTF-8, UTF-16 or Windows text; save it as CSV or xlsx")
     return str(match)

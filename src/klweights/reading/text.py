@@ -4,7 +4,7 @@ import csv
 import io
 import re
 
-from .cells import MISSING, counts_rows, is_name, is_number
+from .cells import MISSING, counts_rows, is_name, is_number, is_quantity
 from .grid import SAMPLE, Grid, Row, both_ends, check_size
 from .messages import option, quoted
 
@@ -17,6 +17,8 @@ def text_grid(text: str, delimiter: str | None, decimal: str | None, *, several:
     """`several` says that the caller asked for a column past the first, so that there must be more than one."""
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     text = text.lstrip("\ufeff").rstrip("\x1a\n")
+    if text.startswith("```"):  # pasted with its Markdown fence
+        text = re.sub(r"(?m)^```\w*$", "", text).rstrip("\n")
     check_size(text.count("\n") + 1, 0)
     if declared := re.match(r'"?sep=([^\w\n"])"?\n', text, re.IGNORECASE):  # Excel's convention
         text, delimiter = text[declared.end() - 1 :], delimiter or declared[1]
@@ -65,7 +67,8 @@ def _find_delimiter(sample: list[str], decimal: str | None, several: bool) -> st
         if 2 * numeric[mark] > numeric[","] or (splits_most(mark) and mark in lines[0]):
             return mark
     spaced = [row for row in split[" "] if _is_spaced_data(row)]
-    if 2 * len(spaced) > max(numeric[","], sum(map(is_number, lines)) - len(spaced), 0) and _spaces_win(split, spaced):
+    n_lone = sum(is_number(line) and " " not in line for line in lines)
+    if len(spaced) > max(numeric[","] / 2, n_lone) and _spaces_win(split, spaced):
         return None if _is_one_column(sample, " ", decimal, several) else " "
     if numeric[","]:
         return None if _is_one_column(sample, ",", decimal, several) else ","
@@ -94,14 +97,14 @@ def _spaces_win(split: dict[str, list[list[str]]], spaced: list[list[str]]) -> b
 def _is_one_column(sample: list[str], mark: str, decimal: str | None, several: bool) -> bool:
     """Is `mark`, a comma or a space, inside numbers (3,52 or 1 234) and not between two columns?"""
     marked = [line for line in sample if len(_cells(line, mark)) > 1 and not is_name(line)]
-    whole = [line for line in marked if is_number(line, decimal or ".,")]
+    whole = [line for line in marked if (is_number(line, decimal) if decimal else is_quantity(line))]
     pairs = (_cells(line, mark) for line in marked if line not in whole)
     if several or 2 * len(whole) < max(len(marked), 1):
         return False
     if any(all(is_number(cell) or cell in MISSING for cell in cells) for cells in pairs):
         return False
 
-    start = next(i for i, line in enumerate(sample) if is_number(line))
+    start = next(i for i, line in enumerate(sample) if is_quantity(line))
     above = next((line for line in reversed(sample[:start]) if not line or is_name(line.strip('"'))), "")
     n_names = len(_cells(above, mark))
     indexed = counts_rows([line.split(mark)[0] for line in whole], at_least=_LONG_INDEX)

@@ -7,13 +7,13 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import MISSING, find_decimal, is_number, to_numbers
+from .cells import MISSING, counts_rows, find_decimal, is_number, to_numbers
 from .grid import both_ends, label
 from .layout import Table
 from .messages import option, quoted
 
 _SUMMARY = re.compile(
-    r"(?:(?:grand |sub-? ?)?totals?|sum|summe|gesamt|mean|average|avg|mittelwert|moyenne|median"
+    r"(?:(?:grand |sub-? ?)?totals?(?: .*)?|sum|summe|gesamt|mean|average|avg|mittelwert|moyenne|median"
     r"|(?P<also_a_name>min|max|minimum|maximum|sd|std|stdev|count|n))[:.]?",
     re.IGNORECASE,
 )
@@ -61,10 +61,19 @@ def _refuse_summary_rows(table: Table, index: int, values: NDArray[np.float64]) 
                     f"row {table.row_numbers[at]} is marked {quoted(cell)}, so it is no observation; remove that row"
                 )
 
+    for i in range(len(table.names)):
+        cells = table.cells(i, start=-_SUMMARY_ROWS)
+        unnumbered = not re.search("[0-9]", cells[-1]) and all(map(is_number, cells[:-1]))
+        if unnumbered and not math.isnan(values[last]) and counts_rows(cells, at_least=_SUMMARY_ROWS - 1):
+            raise ValueError(
+                f"row {table.row_numbers[last]} lacks the year or index of the rows above, as a total would; "
+                "fill that in or remove the row"
+            )
+
     labelled = any(cell.strip() for i, cell in enumerate(table.rows[last]) if i != index)
     others = values[:last][~np.isnan(values[:last])]
-    # Among few, tied or signed values, the last can equal the sum by chance.
-    if not labelled and np.unique(others[:1000]).size >= 5 and others.min() >= 0:
+    # Among few, tied or signed values, or with one that dwarfs the rest, the last can equal the sum by chance.
+    if not labelled and np.unique(others[:1000]).size >= 5 and 0 <= others.min() <= others.max() < 0.9 * values[last]:
         with np.errstate(over="ignore"):
             if math.isclose(others.sum(), values[last], rel_tol=1e-12):
                 raise ValueError(f"row {table.row_numbers[last]} holds the total of the rows above; remove that row")

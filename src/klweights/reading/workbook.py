@@ -70,7 +70,7 @@ def _only_sheet_with_numbers(book: CalamineWorkbook) -> Grid:
 
 
 def _sheet_grid(book: CalamineWorkbook, name: str) -> Grid:
-    rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+    rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False, preserve_errors=True)
     return Grid([tuple(map(_as_text, row)) for row in rows], sheet=name)
 
 
