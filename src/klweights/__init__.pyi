@@ -1,3 +1,13 @@
+from .bayes.posterior import PosteriorWarning as PosteriorWarning
+from .bayes.spike_and_slab import SpikeAndSlab as SpikeAndSlab
+from .classical import classical_evidence as classical_evidence
+from .comparison.methods import LeftOutWarning as LeftOutWarning
+from .comparison.methods import compare as compare
+from .comparison.methods import default_methods as default_methods
+from .comparison.models import compare_models as compare_models
+from .comparison.report import describe as describe
+from .comparison.tables import elpd_data as elpd_data
+from .comparison.tables import summary as summary
 from .families.binomial import Binomial as Binomial
 from .families.exponential import Exponential as Exponential
 from .families.gamma import Gamma as Gamma
@@ -23,6 +33,8 @@ from .methods.bootstrap import Bootstrap as Bootstrap
 from .methods.harris import Harris as Harris
 from .methods.regularized import Regularized as Regularized
 from .methods.stacking import Stacking as Stacking
+from .outputs import check_output as check_output
+from .parsing import parse_hypothesis as parse_hypothesis
 from .predictive import Predictive as Predictive
 from .problem import Problem as Problem
 from .ranges import above as above
@@ -32,5 +44,9 @@ from .reading import Column as Column
 from .reading import read_column as read_column
 from .reading import read_columns as read_columns
 from .solver import stacking_weights as stacking_weights
+from .storage import load as load
+from .storage import save as save
+from .trees import result as result
+from .trees import subtree as subtree
 from .weighing import Weighing as Weighing
 from .weighing import weigh as weigh

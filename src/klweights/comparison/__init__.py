@@ -1,0 +1,1 @@
+"""Methods side by side: on hypotheses about one sample, or on models already fitted."""

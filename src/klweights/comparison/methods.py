@@ -1,0 +1,155 @@
+"""`compare`: several methods on the same data and hypotheses."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..inference import Method, NotApplicable
+from ..limits import check_count
+from ..meanings import kind_of_weight
+from ..methods.akaike import Akaike
+from ..methods.baselines import as_method
+from ..methods.bootstrap import Bootstrap
+from ..methods.harris import Harris
+from ..methods.regularized import Regularized
+from ..methods.stacking import Stacking
+from ..problem import Hypotheses, Problem
+from ..settings import method_text, to_json
+from ..trees import fits_dataset, node_name, observed_data, run_attrs, to_datatree
+from ..weighing import Weighing, as_seed
+from ..workers import progress_bar
+from .scores import held_out_scores
+
+MAX_FOLDS = 10_000
+
+
+class LeftOutWarning(UserWarning):
+    """A method does not apply, so the comparison has no row for it."""
+
+
+def default_methods(engine: str = "pymc") -> dict[str, Method]:
+    """The methods that `compare` runs by default, by label, with this engine for `SpikeAndSlab`."""
+    from .. import SpikeAndSlab
+
+    return {
+        "Bootstrap": Bootstrap(),
+        "Bootstrap m=n": Bootstrap(m="n"),
+        "Regularized": Regularized(),
+        "Stacking": Stacking(),
+        "Harris": Harris(),
+        "Akaike": Akaike(),
+        "SpikeAndSlab": SpikeAndSlab(engine=engine),  # type: ignore[arg-type]
+    }
+
+
+def _check_methods(methods: Any) -> dict[str, Method]:
+    if isinstance(methods, list | tuple):
+        labelled = {method_text(method).removesuffix("()"): method for method in map(as_method, methods)}
+        if len(labelled) < len(methods):
+            raise ValueError("Two methods have the same text: give them labels, in a dict.")
+        methods = labelled
+    if not isinstance(methods, Mapping):
+        raise TypeError(f"methods must be a dict of labels to methods, not {type(methods).__name__}.")
+    if not methods:
+        raise ValueError("There must be at least one method.")
+    for label in methods:
+        if not isinstance(label, str) or not label:
+            raise TypeError(f"A method's label must be text and not empty, but one is {label!r}.")
+    return {label: as_method(method) for label, method in methods.items()}
+
+
+def spread(replicates: np.ndarray | None, probability: np.ndarray | None, k: int) -> np.ndarray:
+    """The standard deviation of each weight over the resamples, or NaN where there are none."""
+    if replicates is None:
+        return np.full(k, np.nan)
+    deviations = replicates - np.average(replicates, axis=0, weights=probability)
+    return np.sqrt(np.average(deviations**2, axis=0, weights=probability))
+
+
+def weights_table(labels: list[str], names: list[str], kinds: list[str], **columns: Any) -> xr.Dataset:
+    """The (method, hypothesis) variables of a comparison, with each method's kind of weight and node."""
+    variables: dict[str, Any] = {name: (("method", "hypothesis"), np.array(rows)) for name, rows in columns.items()}
+    variables |= {"kind": ("method", kinds), "node": ("method", [node_name(label) for label in labels])}
+    return xr.Dataset(variables, {"method": labels, "hypothesis": names})
+
+
+def _run(problem: Problem, methods: dict[str, Method], seed: int) -> tuple[dict[str, Weighing], dict[str, str]]:
+    fits, left_out = {}, {}
+    with progress_bar("Weighing", len(methods), problem.progress) as advance:
+        for label, method in methods.items():
+            try:
+                fits[label] = Weighing.run(problem, method, seed)
+            except NotApplicable as error:
+                left_out[label] = str(error)
+            advance(1)
+    if not fits:
+        raise NotApplicable(f"No method applies: {next(iter(left_out.values()))}")
+    for label, reason in left_out.items():
+        warnings.warn(f"{label!r} is left out: {reason}", LeftOutWarning, 3)
+    return fits, left_out
+
+
+def compare(
+    x: Any,
+    hypotheses: Hypotheses,
+    methods: Mapping[str, Any] | Sequence[Any] | None = None,
+    *,
+    rng: Any = None,
+    folds: int | None = 10,
+    classical: bool = True,
+    nan_policy: str = "raise",
+    n_jobs: int = -1,
+    progress: bool = True,
+) -> xr.DataTree:
+    """Weigh the same hypotheses by several methods, and score each method on held-out values.
+
+    Each method's weights are those of `weigh` with the same seed, whatever other methods are run. One that does
+    not apply is left out, with a warning and its reason in the tree. `summary` and `describe` show the tree, and
+    `result` takes one method out of it.
+
+    The held-out score is elpd = Σ_j log h(x_j; data outside the fold of j), where h is the predictive of the whole
+    method, run anew. A difference in elpd, over n, estimates minus the difference in expected KL divergence.
+
+    Parameters
+    ----------
+    x, hypotheses, rng, nan_policy, n_jobs, progress
+        As in `weigh`.
+    methods
+        A dict of labels to methods; `default_methods()` by default. Those in a list are labelled by their text.
+    folds
+        The number of folds; n or more leaves out one value at a time, and None or 0 turns the scores off.
+    classical
+        Add the classical evidence against a point null, where there is one.
+    """
+    labelled = _check_methods(default_methods() if methods is None else methods)
+    problem, seed = Problem(x, hypotheses, nan_policy=nan_policy, n_jobs=n_jobs, progress=progress), as_seed(rng)
+    if folds:
+        check_count("folds", min(folds, problem.n) if isinstance(folds, int) else folds, 2, MAX_FOLDS)
+    problem.require_fits()
+    fits, left_out = _run(problem, labelled, seed)
+    table = weights_table(
+        list(fits),
+        problem.names,
+        [kind_of_weight(fit) for fit in fits.values()],
+        weight=[fit.inference.weights for fit in fits.values()],
+        mcse=[fit.mcse_values for fit in fits.values()],
+        sd=[spread(f.inference.replicates, f.inference.resample_probability, problem.k) for f in fits.values()],
+    )
+    table.update(fits_dataset(problem))
+    if folds:
+        scores = held_out_scores(problem, {label: labelled[label] for label in fits}, min(folds, problem.n), seed)
+        table = table.assign(scores.data_vars).assign_attrs(scores.attrs)
+    attrs = run_attrs("comparison", problem, seed) | {"left_out": to_json(left_out)}
+    nodes: dict[str, Any] = {"comparison": table, "observed_data": observed_data(problem)}
+    if classical:
+        from ..classical import evidence_for
+
+        try:
+            nodes["classical"] = evidence_for(problem, np.random.default_rng(seed))
+        except NotApplicable as error:
+            attrs["no_classical"] = str(error)
+    nodes |= {f"methods/{node_name(label)}": to_datatree(fit) for label, fit in fits.items()}
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=attrs), **nodes})

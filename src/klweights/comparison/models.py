@@ -1,0 +1,104 @@
+"""`compare_models`: stacking weights for models that are already fitted."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy import ndarray
+
+from ..draws import chain_of
+from ..limits import MAX_HYPOTHESES, MAX_RESAMPLE_FITS, check_count
+from ..meanings import MIXTURE
+from ..settings import to_json
+from ..solver import Rows, Solver, stacking_weights
+from ..versions import library_versions
+from ..weighing import as_seed
+from ..workers import progress_bar
+from .leave_one_out import LeaveOneOut, leave_one_out
+from .methods import spread, weights_table
+from .scores import total_scores
+
+_BLOCK_CELLS = 200_000
+
+
+def _bootstrap(matrix: ndarray, n_free: list[int], names: list[str], size: int, seed: int, progress: bool) -> ndarray:
+    """The stacking weights of each resample of the rows."""
+    n, rng, rows, solver = len(matrix), np.random.default_rng(seed), Rows.of(matrix), Solver(n_free, names)
+    block, replicates = max(1, _BLOCK_CELLS // n), []
+    with progress_bar("Resampling", size, progress) as advance:
+        for start in range(0, size, block):
+            counts = np.zeros((min(block, size - start), rows.counts.shape[1]))
+            for count, drawn in zip(counts, rng.integers(n, size=(len(counts), n)), strict=True):
+                count[:n] = np.bincount(drawn, minlength=n)
+            replicates.append(solver.solve(rows._replace(counts=counts))[0])
+            advance(len(counts))
+    return np.concatenate(replicates)
+
+
+def _models_table(scored: dict[str, LeaveOneOut], matrix: ndarray) -> xr.Dataset:
+    table = total_scores(matrix.T, "hypothesis").assign_coords(hypothesis=list(scored))
+    for name in ("p", "good_k", "n_draws", "n_high_k"):
+        table[name] = "hypothesis", [getattr(model, name) for model in scored.values()]
+    return table.assign(pareto_k=(("hypothesis", "observation"), [model.pareto_k for model in scored.values()]))
+
+
+def compare_models(
+    models: Mapping[str, Any],
+    *,
+    var_name: str | None = None,
+    n_resamples: int = 1000,
+    rng: Any = None,
+    progress: bool = True,
+) -> xr.DataTree:
+    """Weigh fitted models of any kind by their pointwise leave-one-out densities L, from `arviz.loo`.
+
+    "Stacking" is the w that maximises Σ_j log Σ_i w_i exp(L_ji). "Bootstrap" is the mean of that w over resamples
+    of the rows j, and its `sd` their spread. The models are not refitted to the resamples. If two models have
+    identical densities, one with no free parameter takes their weight; otherwise they share it.
+
+    Parameters
+    ----------
+    models
+        A dict of names to ArviZ DataTrees with a `log_likelihood` group, or to pointwise results of `arviz.loo`.
+        A point null is a tree whose log likelihood does not vary over draws, or has none.
+    var_name
+        The observed variable, if there are several.
+    n_resamples, rng, progress
+        As in `Bootstrap` and `weigh`.
+    """
+    if not isinstance(models, Mapping) or not all(isinstance(name, str) and name for name in models):
+        raise TypeError("models must be a dict of names to fitted models.")
+    if not 0 < len(models) <= MAX_HYPOTHESES:
+        raise ValueError(f"There must be from 1 to the limit of {MAX_HYPOTHESES} models, not {len(models):,}.")
+    check_count("n_resamples", n_resamples, 2, MAX_RESAMPLE_FITS // max(len(models), 10))
+    names, seed, scored = list(models), as_seed(rng), leave_one_out(models, var_name)
+    matrix = np.column_stack([model.elpd_i for model in scored.values()])
+    n_free = [int(model.p != 0) for model in scored.values()]
+    stacking = stacking_weights(matrix, n_free=n_free)
+    replicates = _bootstrap(matrix, n_free, names, n_resamples, seed, progress)
+    notes = [
+        f"{name!r} has a Pareto k above {model.good_k:.2f} at {model.n_high_k} of {len(matrix):,} observations, so "
+        "its leave-one-out densities, and the weights, may be unreliable."
+        for name, model in scored.items()
+        if model.n_high_k
+    ]
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    sd = spread(replicates, None, len(names))
+    table = weights_table(
+        ["Stacking", "Bootstrap"],
+        names,
+        [MIXTURE, MIXTURE],
+        weight=[stacking, replicates.mean(axis=0)],
+        mcse=[np.zeros(len(names)), sd / np.sqrt(n_resamples - 1)],
+        sd=[spread(None, None, len(names)), sd],
+    )
+    attrs = {"kind": "model comparison", "n": len(matrix), "seed": str(seed), "n_resamples": n_resamples}
+    attrs |= {"left_out": "{}", "warnings": to_json(notes), "versions": to_json(library_versions())}
+    nodes = {"/": xr.Dataset(attrs=attrs), "comparison": table, "models": _models_table(scored, matrix)}
+    for label in ("Stacking", "Bootstrap"):
+        nodes[f"methods/{label}/weights"] = table[["weight", "mcse"]].sel(method=label, drop=True)
+    nodes["methods/Bootstrap/posterior"] = chain_of({"weight": (("hypothesis",), replicates)}, hypothesis=names)
+    return xr.DataTree.from_dict(nodes)

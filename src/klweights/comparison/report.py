@@ -1,0 +1,101 @@
+"""What a comparison prints."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from ..meanings import MEANINGS
+from ..printing import Report, Table, fixed, significant
+from ..report import bound_notes, data_line, fits_table, method_notes
+from ..trees import subtree
+from .tables import SCORES, comparison_table
+
+type Blocks = Iterator[str | Table]
+
+
+def _weights(table: xr.Dataset) -> Blocks:
+    rows = [("method", *table["hypothesis"].values.tolist(), "mcse", "kind of weight")]
+    columns = (table[name].values.tolist() for name in ("method", "weight", "mcse", "kind"))
+    for label, weights, mcse, kind in zip(*columns, strict=True):
+        rows.append((label, *map(fixed, weights), fixed(np.max(mcse), 4) if np.any(mcse) else "0", kind))
+    yield Table(rows, words=(len(rows[0]) - 1,))
+    for kind in dict.fromkeys(table["kind"].values.tolist()):
+        yield f"{kind.capitalize()}: {MEANINGS[kind][0].lower()}{MEANINGS[kind][1:]}"
+    yield "mcse is the largest Monte Carlo standard error in the row, not sampling uncertainty."
+
+
+def _scores(table: xr.Dataset, dim: str, heading: str) -> Table:
+    columns = zip(table[dim].values.tolist(), *(table[name].values for name in SCORES), strict=True)
+    return Table([(heading, *SCORES), *((label, *(fixed(v, 2) for v in values)) for label, *values in columns)])
+
+
+def _held_out(table: xr.Dataset) -> Blocks:
+    n_folds, reasons = table.attrs["n_folds"], json.loads(table.attrs["fold_failures"])
+    yield _scores(table, "method", "method")
+    yield (
+        f"elpd is the log score of single held-out values, with each method run anew in {n_folds} folds; higher is "
+        "better. elpd_diff is the difference from the best, and means little within two dse."
+    )
+    counts = (table[name].values.tolist() for name in ("method", "n_impossible", "failed_folds"))
+    for label, n_impossible, n_failed in zip(*counts, strict=True):
+        if n_impossible:
+            yield f"{label}: {n_impossible:,} held-out value(s) lay outside the predictive's support, and score -inf."
+        if n_failed:
+            yield f"{label} has no score, as it failed in {n_failed} of {n_folds} folds: {reasons[label]}"
+
+
+def _classical(evidence: xr.Dataset) -> Blocks:
+    interval = f"{100 * evidence.attrs['level']:g}% likelihood interval"
+    rows = [("classical evidence", "test", "p-value", "bootstrap mean p", "relative likelihood", interval)]
+    for i in range(evidence.sizes["pair"]):
+        pair = {name: variable.values[i] for name, variable in evidence.variables.items()}
+        ends = ", ".join(significant(pair[end], pair["upper"] - pair["lower"]) for end in ("lower", "upper"))
+        figures = (fixed(pair[name], 4) for name in ("p_value", "mean_p_value", "relative_likelihood"))
+        within = "-" if np.isnan(pair["lower"]) else f"{pair['parameter']} in [{ends}]"
+        rows.append((str(pair["pair"]), str(pair["test"]), *figures, within))  # type: ignore[arg-type]
+    yield Table(rows, words=(1, 5))
+    yield "These classical figures are not weights, nor probabilities that a hypothesis is true."
+
+
+def _fits(tree: xr.DataTree, table: xr.Dataset) -> Table:
+    stated = {name: entry["text"] for name, entry in json.loads(tree.attrs["hypotheses"]).items()}
+    parameters = table["parameter"].values.tolist()
+    estimates = [dict(zip(parameters, theta, strict=True)) for theta in table["estimate"].values]
+    return fits_table(stated, table["log_likelihood"].values, estimates, tree["observed_data"]["x"].values)
+
+
+def _method_notes(tree: xr.DataTree, labels: list[str]) -> Blocks:
+    diagnostics = {label: json.loads(subtree(tree, label).attrs["diagnostics"]) for label in labels}
+    # The fits on the data are shared, and so are the resamples, in distribution.
+    shown = next((label for label in labels if "share_on_bound" in diagnostics[label]), labels[0])
+    yield from bound_notes(diagnostics[shown])
+    for label in labels:
+        yield from (f"{label}: {note}" for note in method_notes(diagnostics[label]))
+
+
+def _of_methods(tree: xr.DataTree, table: xr.Dataset) -> Blocks:
+    yield f"Comparison on {data_line(tree.attrs['n'], tree.attrs['n_omitted'], tree.attrs['seed'])}"
+    yield from _weights(table)
+    yield from (f"{label} is left out: {reason}" for label, reason in json.loads(tree.attrs["left_out"]).items())
+    if "elpd" in table:
+        yield from _held_out(table)
+    if "classical" in tree.children:
+        yield from _classical(tree.children["classical"].to_dataset())
+    yield _fits(tree, table)
+    yield from _method_notes(tree, table["method"].values.tolist())
+
+
+def _of_models(tree: xr.DataTree, table: xr.Dataset) -> Blocks:
+    yield f"Fitted models on {data_line(tree.attrs['n'], 0, tree.attrs['seed'])}"
+    yield from _weights(table)
+    yield _scores(tree.children["models"].to_dataset(), "hypothesis", "model")
+    yield "elpd is each model's leave-one-out log score; higher is better. elpd_diff is the difference from the best."
+    yield from json.loads(tree.attrs["warnings"])
+
+
+def describe(tree: xr.DataTree) -> Report:
+    """A comparison in words and tables, which prints in a terminal and renders in a notebook."""
+    table = comparison_table(tree)
+    return Report(list((_of_models if "models" in tree.children else _of_methods)(tree, table)))

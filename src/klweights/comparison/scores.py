@@ -1,0 +1,76 @@
+"""Held-out log scores, and their totals in ArviZ's convention."""
+
+import dataclasses
+import warnings
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+from numpy import ndarray
+
+from ..inference import Method, ResampleWarning
+from ..problem import Problem
+from ..settings import to_json
+from ..weighing import Weighing
+from ..workers import progress_bar
+
+
+@np.errstate(invalid="ignore")
+def total_scores(pointwise: ndarray, dim: str) -> xr.Dataset:
+    """Totals of (candidate, observation) log scores. A -inf or a NaN is never skipped: it decides its total.
+
+    elpd is the sum and elpd_diff is elpd minus the best elpd, so it is at most zero. Their standard errors, se and
+    dse, are √(n × variance) of the pointwise scores and of their differences from the best candidate's.
+    """
+    elpd, root_n = pointwise.sum(axis=1), np.sqrt(pointwise.shape[1])
+    differences = pointwise - pointwise[np.fmax(elpd, -np.inf).argmax()]
+    if not np.isfinite(elpd).any():
+        differences[:] = np.nan
+    totals = {
+        "elpd": elpd,
+        "se": root_n * pointwise.std(axis=1),
+        "elpd_diff": differences.sum(axis=1),
+        "dse": root_n * differences.std(axis=1),
+        "n_impossible": np.isneginf(pointwise).sum(axis=1),
+    }
+    return xr.Dataset({name: (dim, v) for name, v in totals.items()} | {"elpd_i": ((dim, "observation"), pointwise)})
+
+
+def assign_folds(problem: Problem, n_folds: int, seed: int) -> ndarray:
+    """A random fold for each value, with sizes as equal as can be. It does not depend on the data's order."""
+    folds = np.empty(problem.n, np.int32)
+    shuffled = np.random.default_rng([seed, 2]).permutation(problem.n)
+    folds[np.argsort(problem.sample.labels, kind="stable")] = shuffled % n_folds
+    return folds
+
+
+def _for_folds(method: Method) -> Method:
+    """The same posterior without sampling, where the method can do that."""
+    if type(method).__name__ == "SpikeAndSlab" and dataclasses.is_dataclass(method):
+        return dataclasses.replace(method, engine="quadrature")  # type: ignore[type-var]
+    return method
+
+
+def held_out_scores(problem: Problem, methods: Mapping[str, Method], n_folds: int, seed: int) -> xr.Dataset:
+    """Score each value under each method's predictive, with the whole method run anew on the other folds."""
+    folds = assign_folds(problem, n_folds, seed)
+    seeds = np.random.default_rng([seed, 3]).integers(2**53, size=n_folds).tolist()
+    pointwise, failed = np.full((len(methods), problem.n), np.nan), np.zeros(len(methods), int)
+    reasons: dict[str, str] = {}
+    with (
+        progress_bar("Held-out scores", n_folds * len(methods), problem.progress) as advance,
+        warnings.catch_warnings(action="ignore", category=ResampleWarning),  # already given for the whole data
+    ):
+        for fold, fold_seed in enumerate(seeds):
+            held, training = folds == fold, None
+            for i, (label, method) in enumerate(methods.items()):
+                try:
+                    training = training or Problem(problem.x[~held], problem.hypotheses, n_jobs=problem.n_threads)
+                    fit = Weighing.run(training, _for_folds(method), fold_seed)
+                    pointwise[i, held] = fit.predictive.logpdf(problem.x[held])
+                except (ValueError, ArithmeticError) as error:
+                    failed[i] += 1
+                    reasons.setdefault(label, str(error))
+                advance(1)
+    scores = total_scores(pointwise, "method").assign(failed_folds=("method", failed), fold=("observation", folds))
+    return scores.assign_attrs(n_folds=n_folds, fold_failures=to_json(reasons))

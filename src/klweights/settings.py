@@ -1,0 +1,69 @@
+"""A method's settings as JSON text, and the method back from them."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from .inference import Inference, Method, NotApplicable
+from .problem import Problem
+
+BUILT_IN_METHODS = (
+    *("Bootstrap", "Regularized", "Stacking", "Harris", "Akaike", "SpikeAndSlab", "PlugIn", "FixedWeights"),
+)
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class SavedMethod:
+    """Stands in for a method whose code a tree cannot hold."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
+        raise NotApplicable(f"{self.text} is not a built-in method, so a saved result cannot run it again.")
+
+
+def _plain(value: Any) -> Any:
+    value = value.to_series() if hasattr(value, "to_series") else value
+    if hasattr(value, "keys") and not all(isinstance(key, int) for key in value.keys()):  # noqa: SIM118
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else repr(value)
+
+
+def to_json(value: Any) -> str:
+    """JSON text, in which arrays become lists and anything else unknown its `repr`."""
+    return json.dumps(value, default=_plain, skipkeys=True)
+
+
+def method_settings(method: Method) -> dict[str, Any]:
+    """The method's text and, if it is built in, its name and fields."""
+    name = type(method).__name__
+    if name not in BUILT_IN_METHODS or not type(method).__module__.startswith(f"{__package__}."):
+        return {"text": repr(method)}
+    fields = dataclasses.fields(method)  # type: ignore[arg-type]
+    return {"text": repr(method), "name": name, "settings": {f.name: getattr(method, f.name) for f in fields if f.init}}
+
+
+def rebuild_method(saved: Mapping[str, Any]) -> Method:
+    if saved.get("name") not in BUILT_IN_METHODS:
+        return SavedMethod(saved["text"])
+    settings = dict(saved["settings"])
+    if settings.get("indices") is not None:
+        del settings["n_resamples"]  # follows from the indices
+    return getattr(import_module(__package__), saved["name"])(**settings)
+
+
+def method_text(method: Method) -> str:
+    """The method with only the settings that differ from its defaults, as in `Bootstrap(m='n')`."""
+    settings = method_settings(method).get("settings")
+    if settings is None:
+        return repr(method)
+    defaults = {field.name: field.default for field in dataclasses.fields(method) if field.repr}  # type: ignore[arg-type]
+    changed = (f"{k}={v!r}" for k, v in settings.items() if k in defaults and repr(v) != repr(defaults[k]))
+    return f"{type(method).__name__}({', '.join(changed)})"
