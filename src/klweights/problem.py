@@ -18,6 +18,8 @@ from .workers import count_workers, in_order, progress_bar
 type Hypotheses = Mapping[str, Hypothesis] | Sequence[Hypothesis]
 
 ROUNDING = 1e-11  # of a log density computed by two routes
+_CLEAR_TIE = 1e-5
+_REFIT_TOLERANCE = 1e-7
 _BLOCK_WORK = 250_000  # values × cost: a few milliseconds
 _BLOCK_CELLS = 70_000  # values × hypotheses that stay in the cache
 
@@ -155,7 +157,14 @@ class Problem:
             fitter(resamples, HoldOut(log_density[i], every_copy, tolerance)) for i, fitter in enumerate(self.fitters)
         ]
         errors = np.stack([fit.error for fit in fits], axis=1) + ROUNDING
-        return Rows(log_density, errors, resamples.counts, resamples.sizes), fits
+        rows = Rows(log_density, errors, resamples.counts, resamples.sizes)
+        # A whole weight hangs on a tie, so one that only an expansion's error explains is settled by refits.
+        if tolerance > _REFIT_TOLERANCE and errors.max() > _CLEAR_TIE:
+            unclear = self.solver.tie_gaps(rows) > _CLEAR_TIE
+            if unclear.any():
+                again, _ = self.hold_out(resamples.select(unclear), every_copy, _REFIT_TOLERANCE)
+                log_density[:, unclear], errors[unclear] = again.log_density, again.errors
+        return rows, fits
 
     def block_size(self, size: int | None = None, effort: float = 1.0) -> int:
         """How many resamples of this size make one block of work. Results do not depend on it."""
@@ -165,6 +174,9 @@ class Problem:
     def map_blocks[A, B](self, function: Callable[[A], B], blocks: Iterable[A], n_blocks: int) -> list[B]:
         """Apply a function to blocks of work, on threads and with a progress bar when there are many."""
         results = []
+        if self.n > _BLOCK_CELLS // 20:
+            # Once glibc has freed a chunk this large, it stops returning each block's memory to the system.
+            np.empty(30 << 20, np.uint8)
         with progress_bar("Resampling", n_blocks, self.progress) as advance:
             for result in in_order(function, blocks, self.n_threads if n_blocks > 4 else 1):
                 results.append(result)

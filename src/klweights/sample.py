@@ -18,7 +18,7 @@ from .limits import MAX_MAGNITUDE, MAX_VALUES
 
 def as_numbers(x: Any, what: str = "data") -> ndarray:
     """A float copy of any array-like, with NaN for its missing values."""
-    if hasattr(x, "__len__") and getattr(x, "ndim", 1) and len(x) > MAX_VALUES:
+    if hasattr(x, "__len__") and getattr(x, "ndim", None) != 0 and len(x) > MAX_VALUES:
         raise ValueError(f"The {what} have {len(x):,} values, past the limit of {MAX_VALUES:,}.")
     try:
         array = np.asanyarray(x)
@@ -75,7 +75,7 @@ class Resamples(NamedTuple):
     """
 
     values: ndarray
-    index: ndarray  # (resample, cell), int32
+    index: ndarray  # type: ignore[assignment]  # (resample, cell), int32
     counts: ndarray  # (resample, cell), float
     sizes: ndarray  # (resample,)
 
@@ -88,6 +88,9 @@ class Resamples(NamedTuple):
         index = np.arange(n_rows, dtype=np.int32)[:, None] * np.int32(n) + cells * (cells < n)
         counts = np.tile((cells < n).astype(float), (n_rows, 1))
         return cls(values.reshape(n_rows * n, *rows.shape[2:]), index, counts, np.full(n_rows, n))
+
+    def select(self, rows: ndarray) -> "Resamples":
+        return Resamples(self.values, self.index[rows], self.counts[rows], self.sizes[rows])
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,31 +47,37 @@ class Solver:
         self._n_free = np.array(n_free, np.intp)
         self._order = np.array(sorted(range(len(n_free)), key=lambda i: (n_free[i], keys[i] if keys else "")), np.intp)
 
-    def _memory(self, rows: Rows) -> tuple[stacking.Ties, simplex.Simplex]:
+    def _ties(self) -> stacking.Ties:
         k = len(self._order)
-        ties = stacking.Ties(self._order, self._n_free, np.empty(k, np.intp), np.empty(k, np.intp), np.empty(k))
-        return ties, simplex.allocate(k, rows.counts.shape[1])
+        return stacking.Ties(self._order, self._n_free, np.empty(k, np.intp), np.empty(k, np.intp), np.empty(k))
 
-    def _stack(self, rows: Rows, penalty: float) -> tuple[ndarray, ndarray, stacking.Ties]:
-        weights, skipped = np.empty((len(rows.counts), len(self._order))), np.empty(len(rows.counts))
-        ties, problem = self._memory(rows)
-        _check(stacking.stack(*rows, float(penalty), ties, problem, weights, skipped))
-        return weights, skipped, ties
+    def _memory(self, rows: Rows) -> tuple[stacking.Ties, simplex.Simplex]:
+        return self._ties(), simplex.allocate(len(self._order), rows.counts.shape[1])
 
     def solve(self, rows: Rows, penalty: float = 0.0) -> tuple[ndarray, ndarray]:
         """Each problem's weights, and its count of rows skipped as impossible. With no row left, weights are NaN."""
-        return self._stack(rows, penalty)[:2]
+        weights, skipped = np.empty((len(rows.counts), len(self._order))), np.empty(len(rows.counts))
+        _check(stacking.stack(*rows, float(penalty), *self._memory(rows), weights, skipped))
+        return weights, skipped
+
+    def tie_gaps(self, rows: Rows) -> ndarray:
+        """For each problem, the largest difference between columns that would be merged."""
+        gaps = np.empty(len(rows.sizes))
+        stacking.find_ties(*rows, self._ties(), gaps)
+        return gaps
 
     def tie_shares(self, rows: Rows) -> ndarray:
-        """The share that each model gets of the weight of the columns identical to its own."""
-        return self._stack(rows, 0.0)[2].share
+        """For one problem, the share that each model gets of the weight of the columns identical to its own."""
+        ties = self._ties()
+        stacking.find_ties(*rows, ties, np.empty(1))
+        return ties.share
 
     def cross_validate(self, rows: Rows, penalties: ndarray, exact: bool = False) -> ndarray:
         """For each penalty, the summed log score of each row under the weights solved without it."""
         scores = np.empty(len(penalties))
         _check(stacking.cross_validate(*rows, penalties, exact, *self._memory(rows), scores))
         top = rows.matrix.max(axis=1)
-        return scores + rows.counts[0, : len(top)] @ np.where(top > -np.inf, top, 0.0)
+        return scores + (rows.counts[0, : len(top)] * top).sum(where=top > -np.inf)
 
 
 def _check(solved: bool) -> None:

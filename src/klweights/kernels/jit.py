@@ -68,7 +68,8 @@ def _cached(compiled: Any, function: Any, family: type | None) -> Any:
 
 def kernel(function: Callable[..., Any], family: type | None = None) -> Callable[..., Any]:
     """Compile an entry point from Python on its first call."""
-    return _cached(numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function), function, family)
+    options: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True, **OPTIONS}
+    return _cached(numba.njit(**options)(function), function, family)
 
 
 def callback(function: Callable[..., None], family: type) -> Any:

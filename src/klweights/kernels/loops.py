@@ -23,7 +23,7 @@ def density_table(family: Any) -> Callable[..., None]:
         for i in range(points.shape[0]):
             theta, values, row = template, pointer(x[i % x.shape[0]]), pointer(out[i])
             for a in range(len(template)):
-                theta = tuple_setitem(theta, a, points[i, a])
+                theta = tuple_setitem(theta, a, points[i, a])  # type: ignore[call-arg, arg-type]
             for j in range(x.shape[1]):
                 row[j] = log_density(values[j], *theta)
 

@@ -202,9 +202,14 @@ def fit(model: Model, data: Data, nodes: np.ndarray, starts: Any, records: Any) 
         _record(offset(records, i * NODE), theta, t)
     for i in range(n_nodes):
         t = load_terms(records, 1, i * NODE + NODE_TERMS)
-        uphill = i + 1 if component(gradient(t), axis) > 0.0 else i - 1
-        higher = 0 <= uphill < n_nodes and records[uphill * NODE + NODE_TERMS] > t[0]
-        records[i * NODE + NODE_IS_PEAK] = t[0] > -np.inf and not higher
+        slope = component(gradient(t), axis)
+        uphill, steady = i + 1 if slope > 0.0 else i - 1, False
+        if 0 <= uphill < n_nodes:
+            u = load_terms(records, 1, uphill * NODE + NODE_TERMS)
+            # A rise well short of what the two slopes promise may hide a small hill.
+            promised = 0.5 * (slope + component(gradient(u), axis)) * (nodes[uphill] - nodes[i])
+            steady = u[0] - t[0] > max(min(0.8 * promised, 1.0), 0.0)
+        records[i * NODE + NODE_IS_PEAK] = t[0] > -np.inf and not steady
     for i in range(n_nodes):
         if records[i * NODE + NODE_IS_PEAK]:
             theta, t = climb(model, data, load_point(records, 1, i * NODE), model.lower, model.upper, CONVERGED, 2000)

@@ -55,7 +55,8 @@ def _floor(x: Any) -> Any:
 
 
 def _compile_as(operation: Callable[..., Any], implementation: Callable[..., Any]) -> None:
-    overload(operation, jit_options={"forceinline": True, **OPTIONS}, strict=False)(lambda *_: implementation)
+    options: Any = {"forceinline": True, **OPTIONS}
+    overload(operation, jit_options=options, strict=False)(lambda *_: implementation)
 
 
 _compile_as(where, _select)

@@ -26,6 +26,7 @@ from .terms import (
 
 _ALWAYS_REFIT = 20  # up to this sample size, refits cost no more than the expansion
 _REFIT_ERROR = 1e-7
+_SAFETY = 10.0  # the expansion's estimate of its error can fall short, and a missed tie moves a whole weight
 
 
 def allocate(width: int, n_nodes: int) -> ndarray:
@@ -67,7 +68,7 @@ def _hold_out(
             if count == 0.0:
                 score = 0.0
             elif local and n > _ALWAYS_REFIT and rows[ERROR_ROW * TILE + j] <= tolerance:
-                error = max(error, rows[ERROR_ROW * TILE + j])
+                error = max(error, _SAFETY * rows[ERROR_ROW * TILE + j])
             else:
                 data.counts[start + j] -= rows[REMOVED_ROW * TILE + j]
                 refit, value = theta, np.nan

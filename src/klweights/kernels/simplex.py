@@ -1,7 +1,8 @@
 """Maximise Σ_j c_j log Σ_i w_i P_ij - λ Σ_i w_i log w_i over the simplex, by sequential quadratic programming.
 
-The largest weight is the pivot: it takes up what the others gain or lose. A step that shrinks no row's mixture by
-more than 60% always gains, because log(1 + s) ≥ s - s² there. So no line search, and no logarithm of a row, is needed.
+Derivatives are taken against the largest weight, the pivot, to keep small differences. A step that shrinks no row's
+mixture by more than 60% always gains, because log(1 + s) ≥ s - s² there. So there is no line search, and no logarithm
+of a row.
 """
 
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ _CHUNK = 256  # rows whose contrasts stay in the first-level cache
 _SHRINK = 0.6
 _FLOOR = 1e-14  # the least weight under a penalty
 _TOLERANCE = 1e-9
-_RIDGE = 1e-9
+_RIDGE = 1e-11
 
 
 class Simplex(NamedTuple):
@@ -102,41 +103,51 @@ def expand(problem: Simplex, k: int, rows: int, pivot: int) -> None:
 
 
 @formula
-def _residual(problem: Simplex, k: int, a: int) -> float:
-    total = problem.vectors[SLOPE, a]
+def _curvature(problem: Simplex, a: int, b: int, source: int) -> float:
+    """Between moves from the source to a and to b."""
+    whole = problem.squares[CURVATURE]
+    return (whole[a, b] - whole[a, source]) - (whole[source, b] - whole[source, source])
+
+
+@formula
+def _pull(problem: Simplex, k: int, a: int, source: int) -> float:
+    """The quadratic model's slope at STEP, for a move from the source to a."""
+    whole = problem.squares[CURVATURE]
+    total = problem.vectors[SLOPE, a] - problem.vectors[SLOPE, source]
     for b in range(k):
-        total -= problem.squares[CURVATURE, max(a, b), min(a, b)] * problem.vectors[STEP, b]
+        total -= (whole[a, b] - whole[source, b]) * problem.vectors[STEP, b]
     return total
 
 
 @formula
 def _move_on_face(problem: Simplex, k: int, size: int) -> None:
-    """Newton's move for the first `size` free weights, by an LDLᵀ factorisation."""
-    curvature, factor, move = problem.squares[CURVATURE], problem.squares[FACTOR], problem.vectors[MOVE]
-    for i in range(size):
-        a = problem.free[i]
-        move[i] = _residual(problem, k, a)
-        for j in range(i + 1):
-            b = problem.free[j]
-            entry = curvature[max(a, b), min(a, b)]
-            for t in range(j):
+    """Newton's move for the first `size` free weights, by an LDLᵀ factorisation. The first one takes up the rest."""
+    factor, move, free = problem.squares[FACTOR], problem.vectors[MOVE], problem.free
+    for i in range(1, size):
+        move[i] = _pull(problem, k, free[i], free[0])
+        rounding = problem.squares[CURVATURE, free[i], free[i]] + problem.squares[CURVATURE, free[0], free[0]]
+        for j in range(1, i + 1):
+            entry = _curvature(problem, free[i], free[j], free[0])
+            for t in range(1, j):
                 entry -= factor[i, t] * factor[j, t] * factor[t, t]
             if j < i:
                 factor[i, j] = entry / factor[j, j]
                 move[i] -= factor[i, j] * move[j]
             else:
-                factor[i, i] = max(entry, _RIDGE * curvature[a, a], 1e-300)
-    for i in range(size - 1, -1, -1):
+                factor[i, i] = max(entry, 0.0) + _RIDGE * rounding + 1e-200
+    move[0] = 0.0
+    for i in range(size - 1, 0, -1):
         move[i] /= factor[i, i]
         for j in range(i + 1, size):
             move[i] -= factor[j, i] * move[j]
+        move[0] -= move[i]
 
 
 @formula
 def _maximise_quadratic(problem: Simplex, k: int, pivot: int) -> None:
     """The step, at least LEAST in each weight, that maximises the quadratic model. An active-set method."""
     step, least, move, free = problem.vectors[STEP], problem.vectors[LEAST], problem.vectors[MOVE], problem.free
-    size = 0
+    free[0], size = pivot, 1
     for a in range(k):
         step[a] = 0.0
         if a != pivot and least[a] < 0.0:
@@ -156,15 +167,14 @@ def _maximise_quadratic(problem: Simplex, k: int, pivot: int) -> None:
             size -= 1
             free[blocking] = free[size]
             continue
-        best, released = 1e-13, -1
+        best, released = 0.0, -1
         for a in range(k):
-            held = a != pivot
+            held = True
             for i in range(size):
                 held &= free[i] != a
-            if held:
-                pull = _residual(problem, k, a) / problem.squares[CURVATURE, a, a]
-                if pull > best:
-                    best, released = pull, a
+            pull = _pull(problem, k, a, free[0]) if held else 0.0
+            if pull > best:
+                best, released = pull, a
         if released < 0:
             return
         free[size] = released
@@ -172,44 +182,37 @@ def _maximise_quadratic(problem: Simplex, k: int, pivot: int) -> None:
 
 
 @routine
-def propose(problem: Simplex, k: int, pivot: int, penalty: float) -> bool:
-    """Set STEP from GRADIENT and INFORMATION. Return whether the weights meet the optimality conditions already."""
+def propose(problem: Simplex, k: int, pivot: int, penalty: float, total: float) -> bool:
+    """Set STEP from GRADIENT and INFORMATION. Return whether the weights meet the optimality conditions already.
+
+    `total` is the sum of the counts.
+    """
     vectors, information, curvature = problem.vectors, problem.squares[INFORMATION], problem.squares[CURVATURE]
     weights = vectors[WEIGHTS]
     optimal = True
     for a in range(k):
         slope, least = vectors[GRADIENT, a], -weights[a]
         for b in range(a + 1):
-            curvature[a, b] = information[a, b] + penalty / weights[pivot]
+            curvature[a, b] = curvature[b, a] = information[a, b]
         if penalty > 0.0:
             slope -= penalty * np.log(weights[a] / weights[pivot])
             curvature[a, a] += penalty / weights[a]
             least = 0.0 if weights[a] < 2 * _FLOOR else max(-0.99 * weights[a], _FLOOR - weights[a])
         vectors[SLOPE, a], vectors[LEAST, a] = slope, least
-        scale = information[a, a] + penalty
-        if a != pivot and not (slope <= _TOLERANCE * scale and min(-slope, -least * scale) <= _TOLERANCE * scale):
-            optimal = False
+        allowed = _TOLERANCE * (min(information[a, a], total) + penalty) + 1e-14 * np.sqrt(information[a, a] * total)
+        optimal &= slope <= allowed and min(-slope, -least * curvature[a, a]) <= allowed
     _maximise_quadratic(problem, k, pivot)
-    for a in range(k):
-        if a != pivot:
-            vectors[STEP, pivot] -= vectors[STEP, a]
     return optimal
 
 
 @formula
-def advance(problem: Simplex, k: int, pivot: int, penalty: float, length: float) -> float:
-    """Go along STEP by `length`, or as far as the pivot allows. Return the length gone."""
-    weights, step = problem.vectors[WEIGHTS], problem.vectors[STEP]
-    available = weights[pivot] * (0.9 if penalty > 0.0 else 1.0)
-    if length * step[pivot] < -available:
-        length = -available / step[pivot]
-    rest = 1.0
+def advance(problem: Simplex, k: int, length: float) -> None:
+    weights, total = problem.vectors[WEIGHTS], 0.0
     for a in range(k):
-        if a != pivot:
-            weights[a] += length * step[a]
-            rest -= weights[a]
-    weights[pivot] = max(rest, 0.0)
-    return length
+        weights[a] += length * problem.vectors[STEP, a]
+        total += weights[a]
+    for a in range(k):
+        weights[a] /= total
 
 
 @formula
@@ -227,13 +230,13 @@ def _safe_length(problem: Simplex, k: int, rows: int) -> float:
 
 
 @routine
-def solve(problem: Simplex, k: int, rows: int, penalty: float) -> bool:
+def solve(problem: Simplex, k: int, rows: int, penalty: float, total: float) -> bool:
     """Improve WEIGHTS until they are optimal. Return whether they are."""
     for _ in range(1000):
         pivot = largest(problem, k)
         expand(problem, k, rows, pivot)
-        optimal = propose(problem, k, pivot, penalty)
-        advance(problem, k, pivot, penalty, 1.0 if optimal else _safe_length(problem, k, rows))
+        optimal = propose(problem, k, pivot, penalty, total)
+        advance(problem, k, _safe_length(problem, k, rows))
         if optimal:
             return True
     return False

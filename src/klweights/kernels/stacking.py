@@ -34,24 +34,30 @@ class Ties(NamedTuple):
 
 
 @formula
-def _identical(first: ndarray, second: ndarray, counts: ndarray, size: int, error: float) -> bool:
-    relative = 1e-9 if error > 0.0 else 0.0
+def _gap(first: ndarray, second: ndarray, counts: ndarray, size: int, error: float) -> float:
+    """The largest difference between two columns, or infinity as soon as it passes the error."""
+    relative, gap = 1e-9 if error > 0.0 else 0.0, 0.0
     for j in range(size):
         a, b = first[j], second[j]
-        if counts[j] > 0 and (a > -np.inf or b > -np.inf) and not abs(a - b) <= error + relative * abs(max(a, b)):
-            return False
-    return True
+        if counts[j] > 0 and (a > -np.inf or b > -np.inf):
+            difference = abs(a - b) - relative * abs(max(a, b))
+            if not difference <= error:
+                return np.inf
+            gap = max(gap, difference)
+    return gap
 
 
-@formula
-def _merge(log_density: ndarray, errors: ndarray, counts: ndarray, size: int, ties: Ties) -> int:
-    """Group the columns that are equal within their errors. Return the number of groups."""
-    k = 0
+@routine
+def _merge(log_density: ndarray, errors: ndarray, counts: ndarray, size: int, ties: Ties) -> tuple[int, float]:
+    """Group the columns that are equal within their errors. Return the number of groups and the widest gap in one."""
+    k, widest = 0, 0.0
     for i in ties.order:
         group = 0
         while group < k:
             leader = ties.leaders[group]
-            if _identical(log_density[i], log_density[leader], counts, size, errors[i] + errors[leader]):
+            gap = _gap(log_density[i], log_density[leader], counts, size, errors[i] + errors[leader])
+            if gap < np.inf:
+                widest = max(widest, gap)
                 break
             group += 1
         if group == k:
@@ -63,7 +69,15 @@ def _merge(log_density: ndarray, errors: ndarray, counts: ndarray, size: int, ti
         for other in ties.order:
             heirs += ties.group[other] == ties.group[i] and ties.n_free[other] == fewest
         ties.share[i] = (ties.n_free[i] == fewest) / heirs
-    return k
+    return k, widest
+
+
+@kernel
+def find_ties(
+    log_density: ndarray, errors: ndarray, counts: ndarray, sizes: ndarray, ties: Ties, gaps: ndarray
+) -> None:
+    for b in range(gaps.size):
+        gaps[b] = _merge(log_density[:, b], errors[b], counts[b], sizes[b], ties)[1]
 
 
 @routine
@@ -71,7 +85,7 @@ def _load(
     log_density: ndarray, errors: ndarray, counts: ndarray, size: int, ties: Ties, problem: Simplex
 ) -> tuple[int, float, float]:
     """Set up the problem, with NaN taken as -inf. Return its number of columns and the counts kept and skipped."""
-    k, rows = _merge(log_density, errors, counts, size, ties), padded(size)
+    k, rows = _merge(log_density, errors, counts, size, ties)[0], padded(size)
     top, given, kept = pointer(problem.inverse_mixture), pointer(counts), pointer(problem.counts)
     for j in range(rows):
         top[j] = -np.inf
@@ -110,7 +124,7 @@ def stack(
     for b in range(counts.shape[0]):
         own = b % log_density.shape[1]
         k, n_kept, skipped[b] = _load(log_density[:, own], errors[own], counts[b], sizes[own], ties, problem)
-        if n_kept > 0 and not simplex.solve(problem, k, padded(sizes[own]), penalty):
+        if n_kept > 0 and not simplex.solve(problem, k, padded(sizes[own]), penalty, n_kept):
             return False
         for i in ties.order:
             weights[b, i] = problem.vectors[WEIGHTS, ties.group[i]] * ties.share[i] if n_kept > 0 else np.nan
@@ -140,7 +154,7 @@ def _mixture(problem: Simplex, k: int, row: int) -> float:
 
 
 @formula
-def _solve_expansion_without(problem: Simplex, k: int, pivot: int, penalty: float, row: int) -> bool:
+def _solve_expansion_without(problem: Simplex, k: int, pivot: int, penalty: float, total: float, row: int) -> bool:
     """Solve with the data term replaced by its saved expansion less one row. Return whether that can be trusted."""
     vectors, squares, density = problem.vectors, problem.squares, problem.density
     for a in range(k):
@@ -153,14 +167,16 @@ def _solve_expansion_without(problem: Simplex, k: int, pivot: int, penalty: floa
             own = contrast * (density[b, row] - density[pivot, row]) * inverse
             squares[INFORMATION, a, b] = squares[SAVED_INFORMATION, a, b] - own
     for _ in range(20):
-        optimal = simplex.propose(problem, k, pivot, penalty)
-        length = simplex.advance(problem, k, pivot, penalty, 1.0)
-        change = 0.0
+        optimal = simplex.propose(problem, k, pivot, penalty, total)
+        simplex.advance(problem, k, 1.0)
+        change, small = 0.0, True
         for a in range(k):
+            small &= abs(vectors[STEP, a]) <= 0.2 * _QUADRATIC_WITHIN * vectors[WEIGHTS, a]
             change += abs(vectors[WEIGHTS, a] - vectors[SAVED_WEIGHTS, a]) * vectors[REACH, a]
             for b in range(k):
-                vectors[GRADIENT, a] -= squares[INFORMATION, max(a, b), min(a, b)] * length * vectors[STEP, b]
-        if optimal or not change < _QUADRATIC_WITHIN:
+                vectors[GRADIENT, a] -= squares[INFORMATION, max(a, b), min(a, b)] * vectors[STEP, b]
+        # After a step that is small beside every weight, the entropy has not curved enough to need another.
+        if optimal or small or not change < _QUADRATIC_WITHIN:
             return change < _QUADRATIC_WITHIN
     return False
 
@@ -179,11 +195,11 @@ def cross_validate(
 ) -> bool:
     """For each penalty, sum the shifted log score of each row under the weights solved without it."""
     size = sizes[0]
-    k, _, _ = _load(log_density[:, 0], errors[0], counts[0], size, ties, problem)
+    k, total, _ = _load(log_density[:, 0], errors[0], counts[0], size, ties, problem)
     rows, solved = padded(size), True
     for i in range(penalties.size):
         simplex.start_uniform(problem, k)
-        solved &= simplex.solve(problem, k, rows, penalties[i])
+        solved &= simplex.solve(problem, k, rows, penalties[i], total)
         pivot = simplex.largest(problem, k)
         _save_expansion(problem, k, rows, pivot)
         scores[i] = 0.0
@@ -191,11 +207,11 @@ def cross_validate(
             count = problem.counts[j]
             if count == 0.0:
                 continue
-            if exact or not _solve_expansion_without(problem, k, pivot, penalties[i], j):
+            if exact or not _solve_expansion_without(problem, k, pivot, penalties[i], total, j):
                 for a in range(k):
                     problem.vectors[WEIGHTS, a] = problem.vectors[SAVED_WEIGHTS, a]
                 problem.counts[j] = count - 1.0
-                solved &= simplex.solve(problem, k, rows, penalties[i])
+                solved &= simplex.solve(problem, k, rows, penalties[i], total)
                 problem.counts[j] = count
             scores[i] += count * np.log(_mixture(problem, k, j))
     return solved

@@ -21,8 +21,8 @@ _MAX_PENALTIES = 1000
 
 
 def _default_penalties(n_rows: float) -> ndarray:
-    """Half decades, from no visible effect to weights within 0.001 of equal shares."""
-    return 10.0 ** (np.arange(-8, 2 * math.log10(1000 * n_rows) + 1) / 2)
+    """From no visible effect to weights within 0.001 of equal shares."""
+    return 10.0 ** np.concatenate([np.arange(-4, 3, 0.5), np.arange(3, math.log10(n_rows) + 4)])
 
 
 def _choose(penalties: ndarray, scores: ndarray) -> float:
@@ -48,7 +48,8 @@ class Regularized:
     m
         The number of future values, or "n".
     penalties
-        The values of λ to try. By default, half decades from 1e-4 to 1000 times the number of rows.
+        The values of λ to try. By default, half decades from 1e-4 to 1000, then decades to 1000 times the number
+        of rows.
     n_resamples
         The number of rows for m > 1.
     exact

@@ -74,15 +74,18 @@ def resample_diagnostics(
     """Count failed fits, dropped resamples and fits on a bound, and warn if many fits failed."""
     if not kept.any():
         raise ValueError("No resample left any hypothesis a fit: there are too few distinct values.")
-    chance = np.full(len(kept), 1 / len(kept)) if probability is None else probability
+
+    def share_of(mask: ndarray) -> float:
+        return float(np.count_nonzero(mask) / len(mask) if probability is None else probability[mask].sum())
+
     failed = {name: np.isnan(theta[:, 0]) for name, theta in zip(problem.names, estimates, strict=True)}
-    for name, share in [*((name, chance @ mask) for name, mask in failed.items()), (None, chance @ ~kept)]:
+    for name, share in [*((name, share_of(mask)) for name, mask in failed.items()), (None, share_of(~kept))]:
         if share > _WARN_ABOVE:
             what = "No hypothesis had a fit, so they were dropped," if name is None else f"{name!r} had no fit"
             warnings.warn(f"{what} on {share:.0%} of the resamples: too many values tie.", ResampleWarning, 2)
     on_bound = {}
     for name, hypothesis, theta in zip(problem.names, problem.listed, estimates, strict=True):
-        shares = {bound: float(chance @ hit) for bound, hit in hypothesis.bounds_hit(theta).items()}
+        shares = {bound: share_of(hit) for bound, hit in hypothesis.bounds_hit(theta).items()}
         if any(shares.values()):
             on_bound[name] = {bound: share for bound, share in shares.items() if share}
     return {

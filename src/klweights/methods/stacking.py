@@ -28,8 +28,8 @@ def leave_one_out(problem: Problem, exact: bool) -> tuple[Rows, dict[str, Any]]:
     """The rows log f(x_j; fit without x_j) of the data themselves, and counts of what failed."""
     check_exact(problem, exact)
     problem.require_fits()
-    rows, _ = problem.hold_out(problem.sample.whole, False, 0.0 if exact else 1e-7)
-    skipped = int(problem.sample.counts @ (rows.matrix.max(axis=1) == -np.inf))
+    rows, _ = problem.hold_out(problem.sample.whole, False, 0.0 if exact else 1e-6)
+    skipped = int(problem.sample.counts[rows.matrix.max(axis=1) == -np.inf].sum())
     if skipped == problem.n:
         raise ValueError(f"No hypothesis can score any value once it is left out: {problem.n} values are too few.")
     failed = dict(zip(problem.names, failed_refits(rows).astype(int).tolist(), strict=True))
