@@ -2,7 +2,8 @@
 
 import ast
 import math
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Iterator
 from importlib import import_module
 from inspect import isabstract
 from typing import Any
@@ -24,7 +25,7 @@ def _shortened(text: str) -> str:
     return repr(text if len(text) <= 80 else text[:77] + "...")
 
 
-def _value(node: ast.expr, depth: int) -> Any:
+def _value(node: ast.expr, depth: int, bare_words: bool = False) -> Any:
     if depth > _MAX_DEPTH:
         raise ValueError("it is nested too deeply")
     match node:
@@ -34,11 +35,11 @@ def _value(node: ast.expr, depth: int) -> Any:
             return whole
         case ast.Name(id=word) if word.lower() in _WORDS:
             return _WORDS[word.lower()]
-        case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign) if type(size := _value(node.operand, 1 + depth)) in (
-            int,
-            float,
-        ):
-            return -size if isinstance(sign, ast.USub) else size
+        case ast.Name(id=word) if bare_words:
+            return word.lower()
+        case ast.UnaryOp(op=ast.USub() | ast.UAdd() as sign, operand=operand):
+            if type(size := _value(operand, depth + 1)) in (int, float):
+                return -size if isinstance(sign, ast.USub) else size
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return [_value(item, depth + 1) for item in items]
         case ast.Call(func=ast.Name(id=word), args=ends, keywords=[]) if word.lower() in _RANGES:
@@ -49,18 +50,19 @@ def _value(node: ast.expr, depth: int) -> Any:
     raise ValueError("a value must be a number, above(a), below(b), between(a, b) or a list of these")
 
 
-def parse_call(text: str, example: str) -> tuple[str, list[Any], dict[str, Any]]:
+def parse_call(text: str, example: str, *, bare_words: bool = False) -> tuple[str, list[Any], dict[str, Any]]:
     """The name, the arguments and the keywords in `Name(1, key=value)`, or in a bare `Name`.
 
     Values are numbers, quoted text, ranges, lists of these, and the words None, free, inf, True and False.
+    With `bare_words`, a keyword's text needs no quotes.
     """
     if not isinstance(text, str):
         raise TypeError(f"Expected text such as {example!r}, not {type(text).__name__}.")
     if len(text) > MAX_LENGTH:
         raise ValueError(f"The text has {len(text):,} characters, past the limit of {MAX_LENGTH:,}.")
     try:
-        # A backslash could only begin an escape, which no name here needs.
-        node = None if "\\" in text else ast.parse(text.strip().replace("−", "-"), mode="eval").body
+        with warnings.catch_warnings(action="ignore"):
+            node = ast.parse(text.strip().replace("−", "-"), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         node = None
     try:
@@ -68,7 +70,7 @@ def parse_call(text: str, example: str) -> tuple[str, list[Any], dict[str, Any]]
             case ast.Name(id=name):
                 return name, [], {}
             case ast.Call(func=ast.Name(id=name), args=values, keywords=pairs) if all(pair.arg for pair in pairs):
-                keywords = {str(pair.arg): _value(pair.value, 0) for pair in pairs}
+                keywords = {str(pair.arg): _value(pair.value, 0, bare_words) for pair in pairs}
                 if len(keywords) < len(pairs):
                     raise ValueError("a name is given twice")
                 return name, [_value(value, 0) for value in values], keywords
@@ -78,7 +80,7 @@ def parse_call(text: str, example: str) -> tuple[str, list[Any], dict[str, Any]]
         raise ValueError(f"Cannot read {_shortened(text)}: {cause[0].lower()}{cause[1:]}.") from None
 
 
-def built_in(name: str, choices: Mapping[str, Any] | tuple[str, ...]) -> Any:
+def built_in(name: str, choices: tuple[str, ...]) -> Any:
     """The package's export of this name among the choices, in any letter case, or None."""
     spelled = {choice.lower(): choice for choice in choices}.get(name.lower())
     return spelled and getattr(import_module(__package__), spelled)

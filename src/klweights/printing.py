@@ -29,7 +29,8 @@ def significant(value: float, scale: float = math.inf) -> str:
     if not math.isfinite(value):
         return fixed(value)
     digits = math.log10(abs(value)) - math.log10(scale) + 3 if value and 0 < scale < math.inf else 4
-    return f"{value + 0.0:.{min(max(4, math.ceil(digits)), 17)}g}"
+    digits = min(max(4, math.ceil(digits)), 17)
+    return f"{value:.0f}" if 10**digits <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}"
 
 
 class Table(NamedTuple):

@@ -11,9 +11,7 @@ import numpy as np
 from .inference import Inference, Method, NotApplicable
 from .problem import Problem
 
-BUILT_IN_METHODS = (
-    *("Bootstrap", "Regularized", "Stacking", "Harris", "Akaike", "SpikeAndSlab", "PlugIn", "FixedWeights"),
-)
+BUILT_IN_METHODS = ("Bootstrap", "Regularized", "Stacking", "Harris", "Akaike", "SpikeAndSlab", "PlugIn", "FixedWeights")
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -59,11 +57,17 @@ def rebuild_method(saved: Mapping[str, Any]) -> Method:
     return getattr(import_module(__package__), saved["name"])(**settings)
 
 
-def method_text(method: Method) -> str:
-    """The method with only the settings that differ from its defaults, as in `Bootstrap(m='n')`."""
+def method_text(method: Method, implied: Mapping[str, Any] | None = None) -> str:
+    """The method with only the settings that are neither defaults nor `implied`, as in `Bootstrap(m='n')`."""
     settings = method_settings(method).get("settings")
     if settings is None:
         return repr(method)
-    defaults = {field.name: field.default for field in dataclasses.fields(method) if field.repr}  # type: ignore[arg-type]
-    changed = (f"{k}={v!r}" for k, v in settings.items() if k in defaults and repr(v) != repr(defaults[k]))
+    fields = dataclasses.fields(method)  # type: ignore[arg-type]
+    usual = {field.name: (implied or {}).get(field.name, field.default) for field in fields if field.repr}
+    changed = (f"{k}={v!r}" for k, v in settings.items() if k in usual and repr(v) != repr(usual[k]))
     return f"{type(method).__name__}({', '.join(changed)})"
+
+
+def method_label(method: Method, implied: Mapping[str, Any] | None = None) -> str:
+    """The label of a method that was given none."""
+    return method_text(method, implied).removesuffix("()")

@@ -54,10 +54,10 @@ def load(path: PathLike) -> Any:
         raise ValueError(f"Cannot read {name}: permission denied.") from None
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         raise ValueError(f"Cannot read {name}: it is truncated, damaged or not a netCDF-4 file.") from error
-    if not {_FORMAT, _TYPE} <= tree.attrs.keys():
+    if _FORMAT not in tree.attrs:
         raise ValueError(f"Cannot read {name}: it was not saved by klweights.")
     if str(found := tree.attrs.pop(_FORMAT)) != str(FORMAT):
         raise ValueError(f"Cannot read {name}: it has format {found}, and this klweights reads {FORMAT}; upgrade it.")
-    kind = tree.attrs.pop(_TYPE)
+    kind = tree.attrs.pop(_TYPE, None)
     tree.attrs.pop(_VERSIONS, None)
     return result(tree) if kind == "Weighing" else tree.to_dataset() if kind == "Dataset" else tree

@@ -17,7 +17,7 @@ from ..methods.harris import Harris
 from ..methods.regularized import Regularized
 from ..methods.stacking import Stacking
 from ..problem import Hypotheses, Problem
-from ..settings import method_text, to_json
+from ..settings import method_label, to_json
 from ..trees import fits_dataset, node_name, observed_data, run_attrs, to_datatree
 from ..weighing import Weighing, as_seed
 from ..workers import progress_bar
@@ -47,7 +47,7 @@ def default_methods(engine: str = "pymc") -> dict[str, Method]:
 
 def _check_methods(methods: Any) -> dict[str, Method]:
     if isinstance(methods, list | tuple):
-        labelled = {method_text(method).removesuffix("()"): method for method in map(as_method, methods)}
+        labelled = {method_label(method): method for method in map(as_method, methods)}
         if len(labelled) < len(methods):
             raise ValueError("Two methods have the same text: give them labels, in a dict.")
         methods = labelled

@@ -1,0 +1,75 @@
+"""The command line. Whatever goes wrong is one line on standard error and an exit status."""
+
+import contextlib
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from types import FrameType
+from typing import NoReturn
+
+
+class _Interrupted(BaseException):
+    """Ctrl-C. PyMC would catch a KeyboardInterrupt, and go on with the draws that it has so far."""
+
+
+def _say(prefix: str, message: object) -> None:
+    from ..printing import printable
+
+    print(f"{prefix}: {printable(' '.join(str(message).split()))}", file=sys.stderr)
+
+
+@contextlib.contextmanager
+def _plain_signals_and_warnings() -> Iterator[None]:
+    said = set()
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        raise _Interrupted
+
+    def show(message: Warning | str, *details: object, **more: object) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            _say("Warning", message)
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show
+            yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line, and return its exit status: 1 for bad input, 2 for bad usage, 130 for Ctrl-C."""
+    try:
+        with _plain_signals_and_warnings():
+            from .commands import app
+
+            status = app(list(arguments) or ["--help"], prog_name="klweights", standalone_mode=False)
+            sys.stdout.flush()
+            return status or 0
+    except _Interrupted:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # the reader has left, so Python's last flush must go nowhere
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except MemoryError:
+        _say("Error", "There is not enough memory: use fewer values, hypotheses or resamples.")
+    except (ValueError, TypeError, OSError, ArithmeticError) as error:
+        _say("Error", error)
+    except Exception as error:
+        if hasattr(error, "format_message"):  # a usage error, whose class Typer does not export
+            _say("Error", error.format_message())
+            return 2
+        _say("Error", f"Unexpected {type(error).__name__}: {error}")
+    return 1
+
+
+def main() -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))

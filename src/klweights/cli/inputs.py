@@ -1,0 +1,107 @@
+"""From the text of the options to hypotheses, methods and data, all checked before any long work."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..hypothesis import Hypothesis
+from ..inference import Method
+from ..outputs import check_output
+from ..parsing import built_in, parse_call, parse_hypothesis
+from ..problem import check_hypotheses
+from ..reading import Column, read_column, read_columns
+from ..settings import BUILT_IN_METHODS, method_label
+
+_GEV = ("Gumbel=GEV(xi=0)", "Frechet=GEV(xi=above(0))", "Weibull=GEV(xi=below(0))")
+_PLOT_SUFFIXES = (".png", ".pdf", ".svg")
+
+
+def _split_name(text: str) -> tuple[str | None, str]:
+    """Split at the last = outside brackets, so that a name may hold one too."""
+    depth = 0
+    for at in reversed(range(len(text))):
+        depth += (text[at] == ")") - (text[at] == "(")
+        if text[at] == "=" and depth == 0 and re.match(r"\s*[^\W\d]\w*\s*(\(|$)", text[at + 1 :]):
+            return text[:at].strip() or None, text[at + 1 :]
+    return None, text
+
+
+def _named[T](texts: Sequence[str], parse: Callable[[str], T], default: Callable[[T], str], what: str) -> dict[str, T]:
+    named = {}
+    for name, text in map(_split_name, texts):
+        value = parse(text)
+        if (name := name or default(value)) in named:
+            raise ValueError(f"Two {what} are named {name!r}: give each its own name, as in NAME={text.strip()}.")
+        named[name] = value
+    return named
+
+
+def hypotheses(texts: list[str] | None, gev: bool) -> dict[str, Hypothesis]:
+    if not texts and not gev:
+        raise ValueError(
+            'State the hypotheses with --gev, or with -H, as in -H "null=Normal(mu=0)" -H "effect=Normal()".'
+        )
+    return check_hypotheses(_named([*(_GEV if gev else ()), *(texts or ())], parse_hypothesis, repr, "hypotheses"))
+
+
+def _fields(method: Any) -> list[str]:
+    return [field.name for field in dataclasses.fields(method) if field.init]
+
+
+def _parse_method(text: str, shared: dict[str, Any]) -> Method:
+    name, values, settings = parse_call(text, "Bootstrap(m=n, n_resamples=2000)", bare_words=True)
+    if (kind := built_in(name, BUILT_IN_METHODS)) is None:
+        raise ValueError(f"Unknown method {name!r}: choose from {', '.join(BUILT_IN_METHODS)}.")
+    fields = _fields(kind)
+    if values or settings.keys() - set(fields):
+        raise ValueError(f"Cannot read {text!r}: {kind.__name__} takes, by name, {', '.join(fields)}.")
+    return kind(**{name: value for name, value in shared.items() if name in fields} | settings)
+
+
+def methods(texts: list[str] | None, resamples: int | None, engine: str | None) -> dict[str, Method]:
+    """The methods by label. `resamples` and `engine` apply to each that has that setting and does not state it."""
+    given = {"n_resamples": resamples, "engine": engine and str(engine)}
+    shared = {name: value for name, value in given.items() if value is not None}
+    if texts:
+        return _named(texts, lambda text: _parse_method(text, shared), lambda m: method_label(m, shared), "methods")
+    from ..comparison.methods import default_methods
+
+    return {
+        label: dataclasses.replace(method, **{name: shared[name] for name in _fields(method) if name in shared})  # type: ignore[type-var]
+        for label, method in default_methods().items()
+    }
+
+
+def periods(texts: list[str] | None) -> list[float]:
+    found = []
+    for word in re.findall(r"[^,\s]+", " ".join(texts or ())):
+        try:
+            found.append(float(word))
+        except ValueError:
+            found.append(math.nan)
+        if not 1 < found[-1] < math.inf:
+            raise ValueError(f"--return-periods takes numbers above 1, as in 10,100, but one is {word!r}.")
+    return found
+
+
+def check_outputs(file: str, save: str | None, plot: str | None = None) -> None:
+    if plot is not None and Path(plot).suffix.lower() not in _PLOT_SUFFIXES:
+        raise ValueError(f"The name of the plot must end in {', '.join(_PLOT_SUFFIXES)}, but it is {plot!r}.")
+    source = "/dev/stdin" if file == "-" else file  # standard input may be redirected from a file
+    targets = [check_output(path, [source]) for path in (save, plot) if path is not None]
+    if len(set(targets)) < len(targets):
+        raise ValueError("--save and --plot name the same file.")
+
+
+def read(file: str, columns: list[str] | None, named: dict[str, Hypothesis], **options: Any) -> Column:
+    columns, shape = columns or [], next(iter(named.values())).event_shape
+    if shape:
+        if len(columns) != shape[0]:
+            raise ValueError(f"The hypotheses have {shape[0]} components, so give --column {shape[0]} time(s).")
+        return read_columns(file, columns, **options)
+    if len(columns) > 1:
+        raise ValueError("These hypotheses are about one column, so give --column once.")
+    return read_column(file, *columns, **options)
