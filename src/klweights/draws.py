@@ -9,7 +9,8 @@ from .weighing import Weighing
 
 _N_DRAWS = 2000
 _N_PREDICTIVE_DRAWS = 100
-_MAX_CELLS = 1_000_000  # draws × values in one group
+_MAX_PREDICTIVE_CELLS = 200_000  # draws × values
+_MAX_LIKELIHOOD_CELLS = 1_000_000
 
 
 def data_dims(x: ndarray) -> tuple[str, ...]:
@@ -47,8 +48,8 @@ def arviz_groups(weighing: Weighing) -> dict[str, xr.Dataset]:
     if points := [part for part in inference.points if len(part.theta)]:
         drawn = _draw_points(points, size, rng)
         theta = np.full((size, max(part.theta.shape[1] for part in points)), np.nan)
-        n_sets = min(size, _N_PREDICTIVE_DRAWS, _MAX_CELLS // x.size)
-        bayesian = inference.log_evidence is not None and size * len(x) <= _MAX_CELLS
+        n_sets = min(size, _N_PREDICTIVE_DRAWS, _MAX_PREDICTIVE_CELLS // x.size)
+        bayesian = inference.log_evidence is not None and size * len(x) <= _MAX_LIKELIHOOD_CELLS
         new_data, log_likelihood = np.empty((n_sets, *x.shape)), np.empty((size if bayesian else 0, len(x)))
         for (hypothesis, *_), (own, values) in zip(points, drawn, strict=True):
             theta[own, : values.shape[1]] = values

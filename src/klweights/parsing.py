@@ -86,7 +86,7 @@ def built_in(name: str, choices: tuple[str, ...]) -> Any:
     return spelled and getattr(import_module(__package__), spelled)
 
 
-def _subclasses(base: type) -> Iterator[type]:
+def _subclasses(base: Any) -> Iterator[Any]:
     for subclass in base.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

@@ -17,11 +17,8 @@ def printable(text: str) -> str:
 
 
 def fixed(value: float, decimals: int = 3) -> str:
-    """A number with these decimals, or an exponent if they would hide it or be too many; a dash for NaN."""
-    if math.isnan(value):
-        return "-"
-    hidden = 0 < abs(value) < 0.5 * 10**-decimals
-    return f"{value:.1e}" if hidden else f"{value:.6g}" if abs(value) >= 1e9 else f"{value + 0.0:.{decimals}f}"
+    """A number with these decimals, or with an exponent if it is huge; a dash for NaN."""
+    return "-" if math.isnan(value) else f"{value:.6g}" if abs(value) >= 1e9 else f"{value:z.{decimals}f}"
 
 
 def significant(value: float, scale: float = math.inf) -> str:
@@ -51,11 +48,11 @@ class Table(NamedTuple):
             gaps = (" " * (size - cell_len(cell)) for cell in cells)
             columns.append([c + gap if self._aligns_left(i) else gap + c for c, gap in zip(cells, gaps, strict=True)])
         names = lines = columns[0]
-        for column in columns[1:]:
-            if lines is not names and cell_len(lines[0] + column[0]) + 2 > width:
+        for cells in columns[1:]:
+            if lines is not names and cell_len(lines[0] + cells[0]) + 2 > width:
                 yield from (*map(str.rstrip, lines), "")
                 lines = names
-            lines = [f"{line}  {cell}" for line, cell in zip(lines, column, strict=True)]
+            lines = [f"{line}  {cell}" for line, cell in zip(lines, cells, strict=True)]
         yield from map(str.rstrip, lines)
 
     def html(self) -> str:

@@ -11,7 +11,16 @@ import numpy as np
 from .inference import Inference, Method, NotApplicable
 from .problem import Problem
 
-BUILT_IN_METHODS = ("Bootstrap", "Regularized", "Stacking", "Harris", "Akaike", "SpikeAndSlab", "PlugIn", "FixedWeights")
+BUILT_IN_METHODS = (
+    "Bootstrap",
+    "Regularized",
+    "Stacking",
+    "Harris",
+    "Akaike",
+    "SpikeAndSlab",
+    "PlugIn",
+    "FixedWeights",
+)
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -40,17 +49,17 @@ def to_json(value: Any) -> str:
 
 
 def method_settings(method: Method) -> dict[str, Any]:
-    """The method's text and, if it is built in, its name and fields."""
+    """The name and fields of a built-in method, or the text of any other."""
     name = type(method).__name__
     if name not in BUILT_IN_METHODS or not type(method).__module__.startswith(f"{__package__}."):
         return {"text": repr(method)}
     fields = dataclasses.fields(method)  # type: ignore[arg-type]
-    return {"text": repr(method), "name": name, "settings": {f.name: getattr(method, f.name) for f in fields if f.init}}
+    return {"name": name, "settings": {f.name: getattr(method, f.name) for f in fields if f.init}}
 
 
 def rebuild_method(saved: Mapping[str, Any]) -> Method:
     if saved.get("name") not in BUILT_IN_METHODS:
-        return SavedMethod(saved["text"])
+        return SavedMethod(saved.get("text") or saved["name"])
     settings = dict(saved["settings"])
     if settings.get("indices") is not None:
         del settings["n_resamples"]  # follows from the indices

@@ -133,7 +133,7 @@ def subtree(tree: xr.DataTree, label: str | None = None) -> xr.DataTree:
         return tree
     if kind not in ("comparison", "model comparison"):
         raise TypeError("Expected a tree from compare(), or one from to_datatree() with no label.")
-    labels = tree["comparison"]["method"].values.tolist()
+    labels = tree.children["comparison"].dataset["method"].values.tolist()
     label = labels[0] if label is None and len(labels) == 1 else label
     if label in (left_out := json.loads(tree.attrs["left_out"])):
         raise ValueError(f"{label!r} was left out of this comparison: {left_out[label]}")
@@ -157,7 +157,8 @@ def _rebuild_hypotheses(saved: dict[str, dict[str, str]], given: Hypotheses | No
 
 def _rebuild_inference(node: xr.DataTree, listed: list[Hypothesis]) -> Inference:
     def values(group: str, name: str) -> Any:
-        return node[group][name].values.copy() if group in node.children and name in node[group].variables else None
+        found = node.children[group].variables.get(name) if group in node.children else None
+        return None if found is None else found.values.copy()
 
     points, estimates = [], None
     if "points" in node.children:

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import re
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -58,6 +59,9 @@ def _parse_method(text: str, shared: dict[str, Any]) -> Method:
     fields = _fields(kind)
     if values or settings.keys() - set(fields):
         raise ValueError(f"Cannot read {text!r}: {kind.__name__} takes, by name, {', '.join(fields)}.")
+    for field in dataclasses.fields(kind):
+        if isinstance(field.default, bool) and settings.get(field.name, False) not in (True, False):
+            raise ValueError(f"Cannot read {text!r}: {field.name} must be True or False.")
     return kind(**{name: value for name, value in shared.items() if name in fields} | settings)
 
 
@@ -66,7 +70,10 @@ def methods(texts: list[str] | None, resamples: int | None, engine: str | None) 
     given = {"n_resamples": resamples, "engine": engine and str(engine)}
     shared = {name: value for name, value in given.items() if value is not None}
     if texts:
-        return _named(texts, lambda text: _parse_method(text, shared), lambda m: method_label(m, shared), "methods")
+        chosen = _named(texts, lambda text: _parse_method(text, shared), lambda m: method_label(m, shared), "methods")
+        if engine and not any(hasattr(method, "engine") for method in chosen.values()):
+            warnings.warn("--engine has no effect without -M SpikeAndSlab.", stacklevel=1)
+        return chosen
     from ..comparison.methods import default_methods
 
     return {

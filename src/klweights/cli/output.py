@@ -62,7 +62,8 @@ def _levels_json(levels: xr.Dataset) -> dict[str, Any]:
 def _levels_blocks(levels: dict[str, xr.Dataset]) -> list[str | Table]:
     if not levels:
         return []
-    rows, by_interval = [("return period", "level", "lower", "upper")], dict[str, list[str]]()
+    rows: list[tuple[str, ...]] = [("return period", "level", "lower", "upper")]
+    by_interval: dict[str, list[str]] = {}
     for label, table in levels.items():
         for period, *values in zip(*(table[name].values for name in _LEVEL_COLUMNS), strict=True):
             shown = (significant(value, 10 * (values[2] - values[1])) for value in values)
@@ -107,12 +108,12 @@ def show_comparison(data: Column, tree: xr.DataTree, levels: dict[str, xr.Datase
     content = {
         "seed": int(tree.attrs["seed"]),
         "hypotheses": {name: entry["text"] for name, entry in json.loads(tree.attrs["hypotheses"]).items()},
-        "weights": table["weight"].to_pandas().to_dict("index"),
-        "mcse": table["mcse"].to_pandas().to_dict("index"),
+        "weights": dict(zip(labels, table["weight"], strict=True)),
+        "mcse": dict(zip(labels, table["mcse"], strict=True)),
         "meaning": {label: subtree(tree, label).attrs["meaning"] for label in labels},
         "left_out": json.loads(tree.attrs["left_out"]),
         "log_likelihood": table["log_likelihood"],
-        "estimates": {name: row.dropna() for name, row in table["estimate"].to_pandas().iterrows()},
+        "estimates": {row["hypothesis"].item(): row.dropna("parameter") for row in table["estimate"]},
         "diagnostics": {label: json.loads(subtree(tree, label).attrs["diagnostics"]) for label in labels},
     }
     if "elpd" in table:

@@ -2,11 +2,14 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from numbers import Integral
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 
+from ..bayes.spike_and_slab import SpikeAndSlab
+from ..classical import evidence_for
 from ..inference import Method, NotApplicable
 from ..limits import check_count
 from ..meanings import kind_of_weight
@@ -20,7 +23,6 @@ from ..problem import Hypotheses, Problem
 from ..settings import method_label, to_json
 from ..trees import fits_dataset, node_name, observed_data, run_attrs, to_datatree
 from ..weighing import Weighing, as_seed
-from ..workers import progress_bar
 from .scores import held_out_scores
 
 MAX_FOLDS = 10_000
@@ -30,10 +32,8 @@ class LeftOutWarning(UserWarning):
     """A method does not apply, so the comparison has no row for it."""
 
 
-def default_methods(engine: str = "pymc") -> dict[str, Method]:
+def default_methods(engine: Literal["quadrature", "pymc"] = "pymc") -> dict[str, Method]:
     """The methods that `compare` runs by default, by label, with this engine for `SpikeAndSlab`."""
-    from .. import SpikeAndSlab
-
     return {
         "Bootstrap": Bootstrap(),
         "Bootstrap m=n": Bootstrap(m="n"),
@@ -41,7 +41,7 @@ def default_methods(engine: str = "pymc") -> dict[str, Method]:
         "Stacking": Stacking(),
         "Harris": Harris(),
         "Akaike": Akaike(),
-        "SpikeAndSlab": SpikeAndSlab(engine=engine),  # type: ignore[arg-type]
+        "SpikeAndSlab": SpikeAndSlab(engine=engine),
     }
 
 
@@ -78,13 +78,11 @@ def weights_table(labels: list[str], names: list[str], kinds: list[str], **colum
 
 def _run(problem: Problem, methods: dict[str, Method], seed: int) -> tuple[dict[str, Weighing], dict[str, str]]:
     fits, left_out = {}, {}
-    with progress_bar("Weighing", len(methods), problem.progress) as advance:
-        for label, method in methods.items():
-            try:
-                fits[label] = Weighing.run(problem, method, seed)
-            except NotApplicable as error:
-                left_out[label] = str(error)
-            advance(1)
+    for label, method in methods.items():
+        try:
+            fits[label] = Weighing.run(problem, method, seed)
+        except NotApplicable as error:
+            left_out[label] = str(error)
     if not fits:
         raise NotApplicable(f"No method applies: {next(iter(left_out.values()))}")
     for label, reason in left_out.items():
@@ -127,7 +125,8 @@ def compare(
     labelled = _check_methods(default_methods() if methods is None else methods)
     problem, seed = Problem(x, hypotheses, nan_policy=nan_policy, n_jobs=n_jobs, progress=progress), as_seed(rng)
     if folds:
-        check_count("folds", min(folds, problem.n) if isinstance(folds, int) else folds, 2, MAX_FOLDS)
+        folds = problem.n if isinstance(folds, Integral) and folds > problem.n else folds
+        check_count("folds", folds, 2, MAX_FOLDS)
     problem.require_fits()
     fits, left_out = _run(problem, labelled, seed)
     table = weights_table(
@@ -140,13 +139,11 @@ def compare(
     )
     table.update(fits_dataset(problem))
     if folds:
-        scores = held_out_scores(problem, {label: labelled[label] for label in fits}, min(folds, problem.n), seed)
+        scores = held_out_scores(problem, fits, folds, seed)
         table = table.assign(scores.data_vars).assign_attrs(scores.attrs)
     attrs = run_attrs("comparison", problem, seed) | {"left_out": to_json(left_out)}
     nodes: dict[str, Any] = {"comparison": table, "observed_data": observed_data(problem)}
     if classical:
-        from ..classical import evidence_for
-
         try:
             nodes["classical"] = evidence_for(problem, np.random.default_rng(seed))
         except NotApplicable as error:

@@ -99,6 +99,6 @@ def compare_models(
     attrs |= {"left_out": "{}", "warnings": to_json(notes), "versions": to_json(library_versions())}
     nodes = {"/": xr.Dataset(attrs=attrs), "comparison": table, "models": _models_table(scored, matrix)}
     for label in ("Stacking", "Bootstrap"):
-        nodes[f"methods/{label}/weights"] = table[["weight", "mcse"]].sel(method=label, drop=True)
+        nodes[f"methods/{label}/weights"] = table[["weight", "mcse"]].sel({"method": label}, drop=True)
     nodes["methods/Bootstrap/posterior"] = chain_of({"weight": (("hypothesis",), replicates)}, hypothesis=names)
     return xr.DataTree.from_dict(nodes)

@@ -52,7 +52,7 @@ def _classical(evidence: xr.Dataset) -> Blocks:
     for i in range(evidence.sizes["pair"]):
         pair = {name: variable.values[i] for name, variable in evidence.variables.items()}
         ends = ", ".join(significant(pair[end], pair["upper"] - pair["lower"]) for end in ("lower", "upper"))
-        figures = (fixed(pair[name], 4) for name in ("p_value", "mean_p_value", "relative_likelihood"))
+        figures = (significant(pair[name]) for name in ("p_value", "mean_p_value", "relative_likelihood"))
         within = "-" if np.isnan(pair["lower"]) else f"{pair['parameter']} in [{ends}]"
         rows.append((str(pair["pair"]), str(pair["test"]), *figures, within))  # type: ignore[arg-type]
     yield Table(rows, words=(1, 5))
@@ -63,7 +63,8 @@ def _fits(tree: xr.DataTree, table: xr.Dataset) -> Table:
     stated = {name: entry["text"] for name, entry in json.loads(tree.attrs["hypotheses"]).items()}
     parameters = table["parameter"].values.tolist()
     estimates = [dict(zip(parameters, theta, strict=True)) for theta in table["estimate"].values]
-    return fits_table(stated, table["log_likelihood"].values, estimates, tree["observed_data"]["x"].values)
+    x = tree.children["observed_data"].dataset["x"].values
+    return fits_table(stated, table["log_likelihood"].values, estimates, x)
 
 
 def _method_notes(tree: xr.DataTree, labels: list[str]) -> Blocks:

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy import ndarray
 
+from ..bayes.spike_and_slab import SpikeAndSlab
 from ..inference import Method, ResampleWarning
 from ..problem import Problem
 from ..settings import to_json
@@ -20,7 +21,8 @@ def total_scores(pointwise: ndarray, dim: str) -> xr.Dataset:
     """Totals of (candidate, observation) log scores. A -inf or a NaN is never skipped: it decides its total.
 
     elpd is the sum and elpd_diff is elpd minus the best elpd, so it is at most zero. Their standard errors, se and
-    dse, are √(n × variance) of the pointwise scores and of their differences from the best candidate's.
+    dse, are √(n × variance) of the pointwise scores and of their differences from the best candidate's. As in
+    ArviZ, the first variance divides by n - 1 and the second by n.
     """
     elpd, root_n = pointwise.sum(axis=1), np.sqrt(pointwise.shape[1])
     differences = pointwise - pointwise[np.fmax(elpd, -np.inf).argmax()]
@@ -28,7 +30,7 @@ def total_scores(pointwise: ndarray, dim: str) -> xr.Dataset:
         differences[:] = np.nan
     totals = {
         "elpd": elpd,
-        "se": root_n * pointwise.std(axis=1),
+        "se": root_n * pointwise.std(axis=1, ddof=min(1, pointwise.shape[1] - 1)),
         "elpd_diff": differences.sum(axis=1),
         "dse": root_n * differences.std(axis=1),
         "n_impossible": np.isneginf(pointwise).sum(axis=1),
@@ -46,27 +48,26 @@ def assign_folds(problem: Problem, n_folds: int, seed: int) -> ndarray:
 
 def _for_folds(method: Method) -> Method:
     """The same posterior without sampling, where the method can do that."""
-    if type(method).__name__ == "SpikeAndSlab" and dataclasses.is_dataclass(method):
-        return dataclasses.replace(method, engine="quadrature")  # type: ignore[type-var]
-    return method
+    return dataclasses.replace(method, engine="quadrature") if isinstance(method, SpikeAndSlab) else method
 
 
-def held_out_scores(problem: Problem, methods: Mapping[str, Method], n_folds: int, seed: int) -> xr.Dataset:
+def held_out_scores(problem: Problem, fits: Mapping[str, Weighing], n_folds: int, seed: int) -> xr.Dataset:
     """Score each value under each method's predictive, with the whole method run anew on the other folds."""
     folds = assign_folds(problem, n_folds, seed)
     seeds = np.random.default_rng([seed, 3]).integers(2**53, size=n_folds).tolist()
-    pointwise, failed = np.full((len(methods), problem.n), np.nan), np.zeros(len(methods), int)
+    pointwise, failed = np.full((len(fits), problem.n), np.nan), np.zeros(len(fits), int)
     reasons: dict[str, str] = {}
     with (
-        progress_bar("Held-out scores", n_folds * len(methods), problem.progress) as advance,
+        progress_bar("Held-out scores", n_folds * len(fits), problem.progress) as advance,
         warnings.catch_warnings(action="ignore", category=ResampleWarning),  # already given for the whole data
     ):
         for fold, fold_seed in enumerate(seeds):
             held, training = folds == fold, None
-            for i, (label, method) in enumerate(methods.items()):
+            for i, (label, whole) in enumerate(fits.items()):
                 try:
+                    _ = whole.predictive  # without one, there is nothing to refit for
                     training = training or Problem(problem.x[~held], problem.hypotheses, n_jobs=problem.n_threads)
-                    fit = Weighing.run(training, _for_folds(method), fold_seed)
+                    fit = Weighing.run(training, _for_folds(whole.method), fold_seed)
                     pointwise[i, held] = fit.predictive.logpdf(problem.x[held])
                 except (ValueError, ArithmeticError) as error:
                     failed[i] += 1

@@ -66,10 +66,9 @@ def elpd_data(tree: xr.DataTree) -> dict[str, Any]:
         shared: dict[str, Any] = {"elpd": float(row["elpd"]), "se": float(row["se"]), "elpd_i": row["elpd_i"]}
         shared |= {"n_data_points": row.sizes["observation"], "scale": "log"}
         if dim == "method":
-            found[label] = ELPDDataLOOKFold(
-                **shared, p=np.nan, n_samples=1, warning=False, good_k=None, n_folds=int(table.attrs["n_folds"])
-            )
+            shared |= {"p": np.nan, "good_k": None, "n_samples": 1}
+            found[label] = ELPDDataLOOKFold(**shared, warning=False, n_folds=int(table.attrs["n_folds"]))
         else:
-            own = {"p": float(row["p"]), "good_k": float(row["good_k"]), "n_samples": int(row["n_draws"])}
-            found[label] = ELPDDataLOO(**shared, **own, warning=bool(row["n_high_k"]), pareto_k=row["pareto_k"])
+            shared |= {"p": float(row["p"]), "good_k": float(row["good_k"]), "n_samples": int(row["n_draws"])}
+            found[label] = ELPDDataLOO(**shared, warning=bool(row["n_high_k"]), pareto_k=row["pareto_k"])
     return found
