@@ -41,11 +41,14 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
 def atomic_write(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same name, which takes the place of `path` once the block has ended well."""
     target = check_output(path)
-    with _scratch_folder(target) as folder:
-        scratch = Path(folder) / Path(path).name
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        if target.exists():
-            shutil.copymode(target, scratch)
-        scratch.replace(target)
+    try:
+        with _scratch_folder(target) as folder:
+            scratch = Path(folder) / Path(path).name
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, scratch)
+            scratch.replace(target)
+    except OSError as error:
+        raise OSError(f"Cannot write {os.fspath(path)!r}: {(error.strerror or str(error)).lower()}.") from error

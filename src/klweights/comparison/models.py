@@ -38,7 +38,7 @@ def _bootstrap(matrix: ndarray, n_free: list[int], names: list[str], size: int, 
 
 
 def _models_table(scored: dict[str, LeaveOneOut], matrix: ndarray) -> xr.Dataset:
-    table = total_scores(matrix.T, "hypothesis").assign_coords(hypothesis=list(scored))
+    table = total_scores(matrix.T, "hypothesis", ddof=int(len(matrix) > 1)).assign_coords(hypothesis=list(scored))
     for name in ("p", "good_k", "n_draws", "n_high_k"):
         table[name] = "hypothesis", [getattr(model, name) for model in scored.values()]
     return table.assign(pareto_k=(("hypothesis", "observation"), [model.pareto_k for model in scored.values()]))

@@ -17,12 +17,12 @@ from ..workers import progress_bar
 
 
 @np.errstate(invalid="ignore")
-def total_scores(pointwise: ndarray, dim: str) -> xr.Dataset:
+def total_scores(pointwise: ndarray, dim: str, ddof: int = 0) -> xr.Dataset:
     """Totals of (candidate, observation) log scores. A -inf or a NaN is never skipped: it decides its total.
 
     elpd is the sum and elpd_diff is elpd minus the best elpd, so it is at most zero. Their standard errors, se and
-    dse, are √(n × variance) of the pointwise scores and of their differences from the best candidate's. As in
-    ArviZ, the first variance divides by n - 1 and the second by n.
+    dse, are √(n × variance) of the pointwise scores and of their differences from the best candidate's. `ddof` is
+    that of se, which in ArviZ is 0 for K folds and 1 for `loo`.
     """
     elpd, root_n = pointwise.sum(axis=1), np.sqrt(pointwise.shape[1])
     differences = pointwise - pointwise[np.fmax(elpd, -np.inf).argmax()]
@@ -30,7 +30,7 @@ def total_scores(pointwise: ndarray, dim: str) -> xr.Dataset:
         differences[:] = np.nan
     totals = {
         "elpd": elpd,
-        "se": root_n * pointwise.std(axis=1, ddof=min(1, pointwise.shape[1] - 1)),
+        "se": root_n * pointwise.std(axis=1, ddof=ddof),
         "elpd_diff": differences.sum(axis=1),
         "dse": root_n * differences.std(axis=1),
         "n_impossible": np.isneginf(pointwise).sum(axis=1),
