@@ -1,0 +1,39 @@
+"""The range and the bins in which values are shown."""
+
+import math
+
+import numpy as np
+from numpy import ndarray
+
+
+def view(values: ndarray, given: tuple[float, float] | None = None) -> tuple[float, float]:
+    """The range given, or that of the values without any that are so far out as to squeeze the rest."""
+    if given is not None:
+        if np.shape(given) != (2,) or not -np.inf < given[0] < given[1] < np.inf:
+            raise ValueError(f"xlim must be two finite numbers in rising order, not {given!r}.")
+        return float(given[0]), float(given[1])
+    low, high = np.quantile(values, [0.15, 0.85], method="nearest")
+    near = values[(values >= low - 3 * (high - low)) & (values <= high + 3 * (high - low))] if high > low else values
+    low, high = float(near.min()), float(near.max())
+    return (low, high) if high > low else (low - (abs(low) or 1) / 2, high + (abs(low) or 1) / 2)
+
+
+def widen(low: float, high: float, share: float = 0.12) -> tuple[float, float]:
+    return low - share * (high - low), high + share * (high - low)
+
+
+def bin_edges(values: ndarray, low: float, high: float, n_bins: int) -> ndarray:
+    """About this many equal bins. For rounded values each spans whole steps, or it would show false peaks."""
+    distinct, width = np.unique(values[(values >= low) & (values <= high)]), (high - low) / n_bins
+    gaps = np.diff(distinct)
+    gaps = gaps[gaps > 1e-9 * width]
+    if len(gaps) > 2 and (step := gaps.min()) > width / 20 and np.allclose(gaps / step, (gaps / step).round(), 0, 1e-4):
+        width, first = step * max(round(width / step), 1), distinct[0] - step / 2
+        first -= width * math.ceil((first - low) / width)
+        return first + width * np.arange(math.ceil((high - first) / width) + 1)
+    return np.linspace(low, high, n_bins + 1)
+
+
+def data_label(x: ndarray, low: float, high: float) -> str:
+    beyond = int(((x < low) | (x > high)).sum())
+    return f"Data ({beyond:,} of {len(x):,} beyond the axis)" if beyond else "Data"

@@ -1,0 +1,53 @@
+"""Predictive distribution functions against the empirical one."""
+
+from typing import Any
+
+import numpy as np
+
+from .bins import data_label, view, widen
+from .canvas import Canvas, check_ci_prob
+from .results import PREDICTIVE, Data, Labels, read
+from .styles import GREY
+
+_MAX_STEPS = 600
+
+
+def plot_ecdf(
+    data: Data,
+    *,
+    methods: Labels = None,
+    ci_prob: float | None = None,
+    difference: bool = False,
+    xlim: tuple[float, float] | None = None,
+    ax: Any = None,
+    legend: bool = True,
+) -> Any:
+    """Each method's predictive CDF against the ECDF and its Kolmogorov band.
+
+    The band holds the whole of the true CDF with probability `ci_prob`, ArviZ's `stats.ci_prob` by default, or more
+    for discrete data. It is no test of a predictive fitted to the same data. `difference` subtracts the ECDF from
+    everything, which suits large samples. The other arguments are those of `plot_predictive`.
+    """
+    from scipy import stats
+
+    results, ci_prob = read(data, methods, PREDICTIVE), check_ci_prob(ci_prob)
+    x, discrete = np.sort(results[0].fit.problem.x), results[0].fit.predictive.discrete
+    ends = widen(*view(x)) if xlim is None else view(x, xlim)
+    ends = (ends[0] - 1, ends[1] + 1) if discrete and xlim is None else ends
+    steps = np.unique(x[(x >= ends[0]) & (x <= ends[1])])
+    steps = steps[:: 1 + len(steps) // _MAX_STEPS]
+    grid = np.linspace(*ends, 200)
+    grid = np.union1d(np.floor(grid), [*steps, ends[1]]) if discrete else np.union1d(grid, steps)
+    if difference and not discrete:
+        grid = np.union1d(grid, np.nextafter(steps, -np.inf))
+    ecdf, reach = np.searchsorted(x, grid, side="right") / len(x), stats.kstwo.ppf(ci_prob, len(x))
+    canvas, zero = Canvas(ax), ecdf if difference else 0.0
+    for place, each in enumerate(results):
+        cdf, style = each.fit.predictive.cdf(grid), "steps-post" if discrete else "default"
+        each.style.curve(canvas.ax, grid, cdf - zero, place, len(results), drawstyle=style)
+    canvas.ax.step(grid, ecdf - zero, where="post", color=GREY, linewidth=1.2, label=data_label(x, *ends))
+    band = np.clip([ecdf - reach, ecdf + reach], 0, 1) - zero
+    label = f"{100 * ci_prob:g}% band of the ECDF"
+    canvas.ax.fill_between(grid, *band, step="post", color=GREY, alpha=0.2, linewidth=0, label=label)
+    canvas.ax.set(xlim=ends, xlabel="Value", ylabel="CDF − ECDF" if difference else "Cumulative probability")
+    return canvas.finish(legend)

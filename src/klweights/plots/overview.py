@@ -1,0 +1,82 @@
+"""One page of every plot that applies."""
+
+import io
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..families.generalized_pareto import GeneralizedPareto
+from ..families.gev import GEV
+from . import objective, parameter, penalty_curve, simplex, weights
+from .canvas import LINE, check_ci_prob, font_scale, legend_below, set_title
+from .ecdf import plot_ecdf
+from .predictive import plot_predictive
+from .results import PREDICTIVE, Data, Labels, Result, Results, read
+from .return_levels import plot_return_levels
+from .text import n_lines, plain
+
+_MAX_HYPOTHESES = 10
+_PANEL_HEIGHT = 2.8
+
+
+class Page(Figure):
+    """A figure outside pyplot that a notebook shows all the same."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png")
+        return buffer.getvalue()
+
+
+def _has_extremes(each: Result) -> bool:
+    return PREDICTIVE.met_by(each) and any(isinstance(h, GEV | GeneralizedPareto) for h in each.fit.problem.listed)
+
+
+def _panels(results: Results, ci_prob: float) -> dict[str, Callable[..., Any]]:
+    candidates: list[tuple[str, Callable[..., Any], Callable[[Result], bool]]] = [
+        ("Predictive distributions", plot_predictive, PREDICTIVE.met_by),
+        ("Against the ECDF", partial(plot_ecdf, ci_prob=ci_prob), PREDICTIVE.met_by),
+        ("Return levels", partial(plot_return_levels, ci_prob=ci_prob), _has_extremes),
+        ("Bootstrap and posterior", parameter.plot_parameter, parameter.NEED.met_by),
+        ("Objective", objective.plot_objective, objective.NEED.met_by),
+        ("Choice of the penalty", penalty_curve.plot_penalty_curve, penalty_curve.NEED.met_by),
+        ("", simplex.plot_simplex, simplex.NEED.met_by),
+    ]
+    return {title: plot for title, plot, applies in candidates if any(map(applies, results))}
+
+
+def plot_overview(data: Data, *, methods: Labels = None, ci_prob: float | None = None) -> Figure:
+    """The weights and, under them, each other plot that applies, as one figure that pyplot does not hold.
+
+    Return levels are shown for the GEV and generalized Pareto families. Of more than ten hypotheses, the weights of
+    the ten that any method weighs most are shown. The arguments are those of `plot_ecdf`.
+    """
+    results = read(data, methods)
+    panels, every = _panels(results, check_ci_prob(ci_prob)), results[0].names
+    heaviest = sorted(range(len(every)), key=lambda i: -max(each.weights[i] for each in results))[:_MAX_HYPOTHESES]
+    names, scale = [every[i] for i in sorted(heaviest)], font_scale()
+    width, top = weights.layout(results, names).size
+    n_columns = max(1, min(len(panels), 2 if len(panels) == 4 else 4 if len(panels) > 6 else 3))
+    n_rows = math.ceil(len(panels) / n_columns)
+    row = _PANEL_HEIGHT + 2 * LINE * (n_lines([plain(name, 20) for name in names]) - 1)
+    heights = [top * scale, n_rows * row * scale][: 1 + bool(panels)]
+    page = Page((max(width, 3.2 * n_columns) * scale, sum(heights)), layout="constrained")
+    grid = page.add_gridspec(len(heights), 1, height_ratios=heights)
+    upper = page.add_subfigure(grid[0])
+    heights[0] += legend_below(upper, np.ravel(weights.plot_weights(results, hypotheses=names, ax=upper, legend=False)))
+    if len(names) < len(every):
+        upper.suptitle(f"The {len(names)} heaviest of {len(every)} hypotheses", fontsize="medium")
+    if panels:
+        lower = page.add_subfigure(grid[1])
+        cells = lower.add_gridspec(n_rows, n_columns)
+        axes = [lower.add_subplot(cells[i]) for i in range(len(panels))]
+        for ax, (title, plot) in zip(axes, panels.items(), strict=True):
+            set_title(plot(results, ax=ax, legend=False), title)
+        heights[1] += legend_below(lower, axes)
+    grid.set_height_ratios(heights)
+    page.set_figheight(sum(heights))
+    return page

@@ -1,0 +1,126 @@
+"""One parameter's bootstrap distribution, over its posterior."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
+from numpy import ndarray
+
+from ..hypothesis import Hypothesis
+from ..methods.resampling import mix_resample_fits
+from ..predictive import Points
+from .bins import bin_edges, view, widen
+from .canvas import Canvas
+from .marginal import Marginal
+from .results import Data, Labels, Need, Result, check_labels, featured, read
+from .styles import GREY
+from .text import plain
+
+
+def _varying(listed: list[Hypothesis]) -> list[str]:
+    """The parameters of one family that can take several values, first those in which the hypotheses differ."""
+    if len({(type(h), getattr(h, "scipy_name", None), h.names) for h in listed}) > 1:
+        return []
+    lower, upper = np.array([h.lower for h in listed]), np.array([h.upper for h in listed])
+    same = ((lower == lower[0]) & (upper == upper[0])).all(axis=0)
+    return [listed[0].names[a] for a in np.argsort(same, kind="stable") if lower[:, a].min() < upper[:, a].max()]
+
+
+NEED = Need(
+    lambda each: (
+        each.rebuild is not None
+        and (each.style.bayesian or each.fit.inference.resample_estimates is not None)
+        and bool(_varying(each.fit.problem.listed))
+    ),
+    "a method that resamples or is Bayesian, and hypotheses of one family with a parameter that varies",
+)
+
+
+def _points(each: Result) -> list[Points]:
+    inference = each.fit.inference
+    if each.replicates is None or inference.resample_estimates is None:
+        return inference.points
+    fitted = np.stack([~np.isnan(theta[:, 0]) for theta in inference.resample_estimates], axis=1)
+    shares = (each.replicates if each.m == 1 else 1.0) * each.chance[:, None] * fitted
+    shares *= each.weights / shares.sum(axis=0).clip(1e-300)
+    return mix_resample_fits(each.fit.problem, inference.resample_estimates, shares)
+
+
+def _split(each: Result, name: str) -> tuple[dict[float, float], list[Marginal]]:
+    """The spikes, at values that a hypothesis fixes or where fits pile up on a bound, and the rest."""
+    spikes: dict[float, float] = {}
+    parts = []
+    for hypothesis, theta, log_weights in _points(each):
+        a = hypothesis.names.index(name)
+        values, masses, bounds = theta[:, a], np.exp(log_weights), (hypothesis.lower[a], hypothesis.upper[a])
+        piled = np.isin(values, bounds) & (bounds[0] == bounds[1] or not each.style.bayesian)
+        for value in np.unique(values[piled]).tolist():
+            spikes[value] = spikes.get(value, 0.0) + masses[values == value].sum()
+        if masses[~piled].any():
+            parts.append(Marginal(values[~piled], masses[~piled], bounds))
+    return spikes, parts
+
+
+def _bulk(part: Marginal) -> ndarray:
+    return np.quantile(part.values, np.linspace(0.001, 0.999, 100), weights=part.masses, method="inverted_cdf")
+
+
+def _draw_rest(ax: Axes, each: Result, parts: list[Marginal], ends: tuple[float, float]) -> None:
+    style = each.style
+    if style.bayesian:
+        grid = np.linspace(*ends, 400)
+        ax.plot(grid, sum(part.density(grid) for part in parts), color=style.color, linestyle=style.linestyle)
+        return
+    values, masses = np.concatenate([p.values for p in parts]), np.concatenate([p.masses for p in parts])
+    edges = bin_edges(values, *ends, 36)
+    heights = np.histogram(values, edges, weights=masses)[0] / np.diff(edges)
+    ax.stairs(heights, edges, fill=True, color=style.color, alpha=0.25, linewidth=0)
+    ax.stairs(heights, edges, color=style.color, linestyle=style.linestyle, linewidth=1)
+
+
+def plot_parameter(
+    data: Data,
+    *,
+    var_name: str | None = None,
+    methods: Labels = None,
+    xlim: tuple[float, float] | None = None,
+    ax: Any = None,
+    legend: bool = True,
+) -> Any:
+    """A parameter's bootstrap distribution, as a histogram, over its posterior, as a density.
+
+    In the bootstrap distribution each resample's fits count by that resample's weights or, for m > 1, by the
+    method's. A value that a hypothesis fixes, or a bound on which fits pile up, is a spike whose mass is read on the
+    right axis. A method's spikes and the area under its curve add up to one.
+
+    `var_name` is by default the parameter in which the hypotheses differ, and `methods` the first that resamples and
+    the first posterior. The other arguments are those of `plot_predictive`.
+    """
+    usable = read(data, methods, NEED)
+    results = featured(usable) if methods is None else list(usable)
+    name = check_labels(var_name, _varying(results[0].fit.problem.listed), "parameters")[0]
+    split = [_split(each, name) for each in results]
+    shown = [value for spikes, _ in split for value in spikes]
+    shown += [end for _, parts in split for part in parts if part.masses.sum() > 1e-3 for end in view(_bulk(part))]
+    ends = widen(*view(np.array([min(shown), max(shown)])), 0.06) if xlim is None else view(np.array(shown), xlim)
+    canvas = Canvas(ax)
+    right = canvas.ax.twinx() if any(spikes for spikes, _ in split) else None
+    for place, (each, (spikes, parts)) in enumerate(zip(results, split, strict=True)):
+        canvas.ax.plot([], [], **each.style.line)
+        if parts:
+            _draw_rest(canvas.ax, each, parts, ends)
+        for value, mass in spikes.items():
+            assert right is not None
+            # Spikes at one value stand a few points apart.
+            apart = ScaledTranslation((place - (len(results) - 1) / 2) * 5 / 72, 0, right.figure.dpi_scale_trans)
+            spike = {"linestyle": "-", "linewidth": 2, "markevery": [1], "transform": right.transData + apart}
+            right.plot([value, value], [0, mass], **each.style.point | spike, clip_on=not ends[0] < value < ends[1])
+    if right is not None:
+        right.set(ylim=(0, 1.05), ylabel="Mass of a spike")
+        right.spines["right"].set_visible(True)
+        right.grid(False)
+        canvas.ax.plot([], [], "|", color=GREY, markersize=10, markeredgewidth=2, label="Spike (right axis)")
+    canvas.ax.set(xlim=ends, ylim=(0, None if any(parts for _, parts in split) else 1), ylabel="Density")
+    canvas.ax.set_xlabel(f"Parameter {plain(name)}")
+    return canvas.finish(legend)

@@ -1,0 +1,30 @@
+"""Users' names, and numbers, as matplotlib text."""
+
+import textwrap
+
+from matplotlib import rcParams
+
+_MAX_CHARACTERS = 100
+
+
+def plain(name: object, width: int = 34) -> str:
+    """A name wrapped to this width, which matplotlib neither reads as mathematics nor hides from a legend."""
+    text = str(name)
+    if len(text) > _MAX_CHARACTERS:  # names that differ tend to do so at an end
+        text = f"{text[: _MAX_CHARACTERS // 2]}…{text[1 - _MAX_CHARACTERS // 2 :]}"
+    text = textwrap.fill(text, width)
+    text = text.replace("$", r"\$") if rcParams["text.parse_math"] else text
+    return f" {text}" if text.startswith("_") else text
+
+
+def n_lines(texts: list[str]) -> int:
+    return 1 + max(text.count("\n") for text in texts)
+
+
+def n_columns(texts: list[str]) -> int:
+    return max(len(line) for text in texts for line in text.split("\n"))
+
+
+def percent(share: float) -> str:
+    """Rounded, but never to all or nothing."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 - 1e-9 else f"{share:.0%}"
