@@ -5,6 +5,8 @@ import math
 import numpy as np
 from numpy import ndarray
 
+from .results import Results
+
 
 def view(values: ndarray, given: tuple[float, float] | None = None) -> tuple[float, float]:
     """The range given, or that of the values without any that are so far out as to squeeze the rest."""
@@ -14,12 +16,23 @@ def view(values: ndarray, given: tuple[float, float] | None = None) -> tuple[flo
         return float(given[0]), float(given[1])
     low, high = np.quantile(values, [0.15, 0.85], method="nearest")
     near = values[(values >= low - 3 * (high - low)) & (values <= high + 3 * (high - low))] if high > low else values
+    near = near if np.ptp(values) > max(1.5 * np.ptp(near), 8 * (high - low)) else values
     low, high = float(near.min()), float(near.max())
     return (low, high) if high > low else (low - (abs(low) or 1) / 2, high + (abs(low) or 1) / 2)
 
 
-def widen(low: float, high: float, share: float = 0.12) -> tuple[float, float]:
+def widen(low: float, high: float, share: float) -> tuple[float, float]:
     return low - share * (high - low), high + share * (high - low)
+
+
+def predictive_view(results: Results, given: tuple[float, float] | None) -> tuple[float, float]:
+    """The range given, or the data's with room for the predictives' tails."""
+    low, high = view(results[0].fit.problem.x, given)
+    if given is not None:
+        return low, high
+    tails = np.median([each.fit.predictive.ppf([0.01, 0.99]) for each in results], axis=0)
+    (least, most), (start, end) = widen(low, high, 0.08), widen(low, high, 0.35)
+    return float(np.clip(tails[0], start, least)), float(np.clip(tails[1], most, end))
 
 
 def bin_edges(values: ndarray, low: float, high: float, n_bins: int) -> ndarray:
@@ -34,6 +47,6 @@ def bin_edges(values: ndarray, low: float, high: float, n_bins: int) -> ndarray:
     return np.linspace(low, high, n_bins + 1)
 
 
-def data_label(x: ndarray, low: float, high: float) -> str:
+def data_label(name: str, x: ndarray, low: float, high: float) -> str:
     beyond = int(((x < low) | (x > high)).sum())
-    return f"Data ({beyond:,} of {len(x):,} beyond the axis)" if beyond else "Data"
+    return f"{name} ({beyond:,} of {len(x):,} beyond the axis)" if beyond else name

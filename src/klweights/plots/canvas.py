@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, FigureBase
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ..empirical.confidence import check_level
 from .styles import METHOD_LAYER
@@ -18,7 +19,7 @@ SIZE = (6.4, 3.8)
 
 
 def font_scale() -> float:
-    keys = ("font.size", "axes.labelsize", "xtick.labelsize", "ytick.labelsize")
+    keys: tuple[Any, ...] = ("font.size", "axes.labelsize", "xtick.labelsize", "ytick.labelsize")
     return max(FontProperties(size=rcParams[key]).get_size_in_points() for key in keys) / 10
 
 
@@ -32,6 +33,11 @@ def check_ci_prob(ci_prob: float | None) -> float:
     except (TypeError, ValueError) as error:
         raise type(error)(str(error).replace("level", "ci_prob", 1)) from None
     return ci_prob
+
+
+def layout_engine() -> ConstrainedLayoutEngine:
+    """With margins wide enough for tick labels that change as the panels settle."""
+    return ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06)
 
 
 def grid_shape(count: int, max_columns: int) -> tuple[int, int]:
@@ -53,7 +59,7 @@ def _keys(axes: Iterable[Axes]) -> tuple[list[Any], list[str]]:
     return [keys[label] for label in labels], labels
 
 
-def legend_below(host: FigureBase, axes: Iterable[Axes]) -> float:
+def legend_below(host: Figure | SubFigure, axes: Iterable[Axes]) -> float:
     """Put one legend under all the panels, in as many columns as fit. Returns its height in inches."""
     handles, labels = _keys(axes)
     if not handles:
@@ -73,7 +79,7 @@ def legend_below(host: FigureBase, axes: Iterable[Axes]) -> float:
         if columns == 1 or box.width < 0.96 * host.bbox.width:
             break
         legend.remove()
-    return box.height / host.dpi + 0.1  # type: ignore[attr-defined]
+    return box.height / host.dpi + 0.1
 
 
 class Canvas:
@@ -86,8 +92,8 @@ class Canvas:
         if self._new:
             import matplotlib.pyplot as plt
 
-            ax = plt.figure(figsize=tuple(np.multiply(size, font_scale())), layout="constrained")
-        self._host = ax if isinstance(ax, FigureBase) else None
+            ax = plt.figure(figsize=tuple(np.multiply(size, font_scale())), layout=layout_engine())
+        self._host = ax if isinstance(ax, Figure | SubFigure) else None
         if self._host is None:
             self.axes: list[Axes] = list(np.ravel(ax))
             if not all(isinstance(each, Axes) for each in self.axes):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .bins import data_label, view, widen
+from .bins import data_label, predictive_view
 from .canvas import Canvas, check_ci_prob
 from .results import PREDICTIVE, Data, Labels, read
 from .styles import GREY
@@ -32,8 +32,8 @@ def plot_ecdf(
 
     results, ci_prob = read(data, methods, PREDICTIVE), check_ci_prob(ci_prob)
     x, discrete = np.sort(results[0].fit.problem.x), results[0].fit.predictive.discrete
-    ends = widen(*view(x)) if xlim is None else view(x, xlim)
-    ends = (ends[0] - 1, ends[1] + 1) if discrete and xlim is None else ends
+    ends = predictive_view(results, xlim)
+    ends = (ends[0] - 0.5, ends[1] + 0.5) if discrete and xlim is None else ends
     steps = np.unique(x[(x >= ends[0]) & (x <= ends[1])])
     steps = steps[:: 1 + len(steps) // _MAX_STEPS]
     grid = np.linspace(*ends, 200)
@@ -45,9 +45,9 @@ def plot_ecdf(
     for place, each in enumerate(results):
         cdf, style = each.fit.predictive.cdf(grid), "steps-post" if discrete else "default"
         each.style.curve(canvas.ax, grid, cdf - zero, place, len(results), drawstyle=style)
-    canvas.ax.step(grid, ecdf - zero, where="post", color=GREY, linewidth=1.2, label=data_label(x, *ends))
-    band = np.clip([ecdf - reach, ecdf + reach], 0, 1) - zero
+    canvas.ax.step(grid, ecdf - zero, where="post", color=GREY, linewidth=1.2, label=data_label("ECDF", x, *ends))
+    lower, upper = np.clip([ecdf - reach, ecdf + reach], 0, 1) - zero
     label = f"{100 * ci_prob:g}% band of the ECDF"
-    canvas.ax.fill_between(grid, *band, step="post", color=GREY, alpha=0.2, linewidth=0, label=label)
+    canvas.ax.fill_between(grid, lower, upper, step="post", color=GREY, alpha=0.2, linewidth=0, label=label)
     canvas.ax.set(xlim=ends, xlabel="Value", ylabel="CDF − ECDF" if difference else "Cumulative probability")
     return canvas.finish(legend)

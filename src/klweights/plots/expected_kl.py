@@ -71,7 +71,7 @@ def _draw_strip(ax: Axes, cell: xr.Dataset, marks: ndarray, at: ndarray, styles:
             strip.annotate(text, (at[j], y), (4, 0), textcoords="offset points", va="center", size="xx-small")
     # Each row starts with its method's own marker, since colours repeat after seven methods.
     for y, i in enumerate(rows):
-        strip.plot(-0.025, y, transform=strip.get_yaxis_transform(), clip_on=False, **styles[i].point)
+        strip.plot(-0.025, y, transform=strip.get_yaxis_transform(), clip_on=False, **styles[i].point())
     strip.set(ylim=(len(rows) - 0.3, -0.7), yticks=[])
     strip.set_ylabel(
         "∞" if np.isin(marks, ["^", "v"]).any() else "NaN", rotation=0, va="center", ha="right", labelpad=16
@@ -87,7 +87,7 @@ def _draw_values(ax: Axes, at: ndarray, values: ndarray, errors: ndarray, styles
     for place, (style, value, error) in enumerate(zip(styles, values, errors, strict=True)):
         value = np.where(np.isfinite(value), value, np.nan)
         x = at if joined else at + 0.7 * ((place + 0.5) / len(styles) - 0.5)
-        ax.plot(x, value, **style.line | ({} if joined else {"linestyle": "none"}))
+        ax.plot(x, value, **style.line(linestyle=style.linestyle if joined else "none"))
         missing = np.pad(np.isnan(value), 1, constant_values=True)
         alone = ~missing[1:-1] & ((missing[:-2] & missing[2:]) | (not joined))
         ax.vlines(x[alone], (value - error)[alone], (value + error)[alone], color=style.color, linewidth=1.2)

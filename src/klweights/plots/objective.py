@@ -64,11 +64,11 @@ def plot_objective(
         shares, values, fitted, tied = _profile(each, column)
         ties = "\nand of any fit equal to it" if tied else ties
         values -= values[fitted]
-        canvas.ax.plot(shares, values, **each.style.line, markevery=[fitted])
+        canvas.ax.plot(shares, values, **each.style.line(), markevery=[fitted])
         depths.append(-values[(shares > 0.002) & (shares < 0.998)].min())
     # A large penalty, or a fall to -inf at an end, would flatten the other curves.
     depths = [depth for depth in depths if depth > 1e-10] or [1.0]
     depth = max(depth for depth in depths if depth <= 20 * min(depths))
     canvas.ax.set(xlim=(-0.03, 1.03), ylim=(-1.05 * depth, 0.07 * depth))
-    canvas.ax.set(xlabel=f"Weight π of {plain(name, 26)}{ties}", ylabel="φ(π) − max φ, per value")
+    canvas.ax.set(xlabel=plain(f"Weight π of {name}") + ties, ylabel="φ(π) − max φ, per value")
     return canvas.finish(legend)

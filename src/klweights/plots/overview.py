@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from ..families.generalized_pareto import GeneralizedPareto
 from ..families.gev import GEV
 from . import objective, parameter, penalty_curve, simplex, weights
-from .canvas import LINE, check_ci_prob, font_scale, legend_below, set_title
+from .canvas import LINE, check_ci_prob, font_scale, layout_engine, legend_below, set_title
 from .ecdf import plot_ecdf
 from .predictive import plot_predictive
 from .results import PREDICTIVE, Data, Labels, Result, Results, read
@@ -41,7 +41,7 @@ def _panels(results: Results, ci_prob: float) -> dict[str, Callable[..., Any]]:
         ("Predictive distributions", plot_predictive, PREDICTIVE.met_by),
         ("Against the ECDF", partial(plot_ecdf, ci_prob=ci_prob), PREDICTIVE.met_by),
         ("Return levels", partial(plot_return_levels, ci_prob=ci_prob), _has_extremes),
-        ("Bootstrap and posterior", parameter.plot_parameter, parameter.NEED.met_by),
+        ("Distribution of a parameter", parameter.plot_parameter, parameter.NEED.met_by),
         ("Objective", objective.plot_objective, objective.NEED.met_by),
         ("Choice of the penalty", penalty_curve.plot_penalty_curve, penalty_curve.NEED.met_by),
         ("", simplex.plot_simplex, simplex.NEED.met_by),
@@ -64,7 +64,7 @@ def plot_overview(data: Data, *, methods: Labels = None, ci_prob: float | None =
     n_rows = math.ceil(len(panels) / n_columns)
     row = _PANEL_HEIGHT + 2 * LINE * (n_lines([plain(name, 20) for name in names]) - 1)
     heights = [top * scale, n_rows * row * scale][: 1 + bool(panels)]
-    page = Page((max(width, 3.2 * n_columns) * scale, sum(heights)), layout="constrained")
+    page = Page((max(width, 3.2 * n_columns) * scale, sum(heights)), layout=layout_engine())
     grid = page.add_gridspec(len(heights), 1, height_ratios=heights)
     upper = page.add_subfigure(grid[0])
     heights[0] += legend_below(upper, np.ravel(weights.plot_weights(results, hypotheses=names, ax=upper, legend=False)))
@@ -72,7 +72,7 @@ def plot_overview(data: Data, *, methods: Labels = None, ci_prob: float | None =
         upper.suptitle(f"The {len(names)} heaviest of {len(every)} hypotheses", fontsize="medium")
     if panels:
         lower = page.add_subfigure(grid[1])
-        cells = lower.add_gridspec(n_rows, n_columns)
+        cells = lower.add_gridspec(n_rows, n_columns, hspace=0.08)
         axes = [lower.add_subplot(cells[i]) for i in range(len(panels))]
         for ax, (title, plot) in zip(axes, panels.items(), strict=True):
             set_title(plot(results, ax=ax, legend=False), title)

@@ -73,7 +73,10 @@ def _draw_rest(ax: Axes, each: Result, parts: list[Marginal], ends: tuple[float,
         ax.plot(grid, sum(part.density(grid) for part in parts), color=style.color, linestyle=style.linestyle)
         return
     values, masses = np.concatenate([p.values for p in parts]), np.concatenate([p.masses for p in parts])
-    edges = bin_edges(values, *ends, 36)
+    low, high = min(part.bounds[0] for part in parts), max(part.bounds[1] for part in parts)
+    edges = np.unique(bin_edges(values, *ends, 36).clip(low, high))
+    if len(edges) < 2:
+        return
     heights = np.histogram(values, edges, weights=masses)[0] / np.diff(edges)
     ax.stairs(heights, edges, fill=True, color=style.color, alpha=0.25, linewidth=0)
     ax.stairs(heights, edges, color=style.color, linestyle=style.linestyle, linewidth=1)
@@ -105,22 +108,23 @@ def plot_parameter(
     shown += [end for _, parts in split for part in parts if part.masses.sum() > 1e-3 for end in view(_bulk(part))]
     ends = widen(*view(np.array([min(shown), max(shown)])), 0.06) if xlim is None else view(np.array(shown), xlim)
     canvas = Canvas(ax)
-    right = canvas.ax.twinx() if any(spikes for spikes, _ in split) else None
+    canvas.ax.set(xlim=ends, xlabel=f"Parameter {plain(name)}")
+    any_spike, any_rest = (any(found) for found in zip(*split, strict=True))
+    right = canvas.ax.twinx() if any_spike and any_rest else canvas.ax
     for place, (each, (spikes, parts)) in enumerate(zip(results, split, strict=True)):
-        canvas.ax.plot([], [], **each.style.line)
+        canvas.ax.plot([], [], **each.style.line())
         if parts:
             _draw_rest(canvas.ax, each, parts, ends)
         for value, mass in spikes.items():
-            assert right is not None
             # Spikes at one value stand a few points apart.
             apart = ScaledTranslation((place - (len(results) - 1) / 2) * 5 / 72, 0, right.figure.dpi_scale_trans)
             spike = {"linestyle": "-", "linewidth": 2, "markevery": [1], "transform": right.transData + apart}
-            right.plot([value, value], [0, mass], **each.style.point | spike, clip_on=not ends[0] < value < ends[1])
-    if right is not None:
+            right.plot([value, value], [0, mass], **each.style.point(**spike), clip_on=not ends[0] < value < ends[1])
+    canvas.ax.set(ylim=(0, None), ylabel="Density")
+    if any_spike:
         right.set(ylim=(0, 1.05), ylabel="Mass of a spike")
+    if right is not canvas.ax:
         right.spines["right"].set_visible(True)
         right.grid(False)
         canvas.ax.plot([], [], "|", color=GREY, markersize=10, markeredgewidth=2, label="Spike (right axis)")
-    canvas.ax.set(xlim=ends, ylim=(0, None if any(parts for _, parts in split) else 1), ylabel="Density")
-    canvas.ax.set_xlabel(f"Parameter {plain(name)}")
     return canvas.finish(legend)

@@ -26,7 +26,7 @@ def plot_penalty_curve(data: Data, *, methods: Labels = None, ax: Any = None, le
         penalties, first = np.unique(each.diagnostics["penalties"], return_index=True)
         scores, color = np.array(each.diagnostics["cv_scores"])[first], each.style.color
         finite = np.isfinite(scores)
-        canvas.ax.plot(penalties[finite], scores[finite] - scores.max(), **each.style.line)
+        canvas.ax.plot(penalties[finite], scores[finite] - scores.max(), **each.style.line())
         canvas.ax.axvline(each.diagnostics["penalty"], color=color, linestyle=":", linewidth=1.2)
         if not finite.all():
             edge = {"transform": canvas.ax.get_xaxis_transform(), "color": color, "label": "Score of −∞"}

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy import ndarray
 
-from .bins import bin_edges, data_label, view, widen
+from .bins import bin_edges, data_label, predictive_view, view
 from .canvas import Canvas
 from .results import PREDICTIVE, Data, Labels, Results, read
 from .styles import GREY
@@ -19,9 +19,9 @@ _MAX_BARS = 25
 def _draw_densities(
     ax: Axes, results: Results, x: ndarray, bulk: tuple[float, float], ends: tuple[float, float]
 ) -> None:
-    edges = bin_edges(x, *bulk, int(np.clip(1.3 * math.sqrt(len(x)), 5, 80)))
+    edges = bin_edges(x, *bulk, int(np.clip(1.6 * math.sqrt(len(x)), 5, 80)))
     heights = np.histogram(x, edges)[0] / len(x) / np.diff(edges)
-    ax.stairs(heights, edges, fill=True, color=GREY, alpha=0.35, linewidth=0, label=data_label(x, *bulk))
+    ax.stairs(heights, edges, fill=True, color=GREY, alpha=0.35, linewidth=0, label=data_label("Data", x, *bulk))
     grid = np.linspace(*ends, 300)
     densities = np.array([each.fit.predictive.pdf(grid) for each in results])
     for place, (each, density) in enumerate(zip(results, densities, strict=True)):
@@ -34,16 +34,27 @@ def _draw_densities(
 def _draw_masses(ax: Axes, results: Results, x: ndarray, ends: tuple[float, float]) -> None:
     least = min(each.fit.predictive.support()[0] for each in results)
     most = max(each.fit.predictive.support()[1] for each in results)
-    low, high = math.floor(max(ends[0], least)), math.ceil(min(ends[1], most))
+    low, high = math.ceil(max(ends[0], least)), math.floor(min(ends[1], most))
     width = max(math.ceil((high - low + 1) / _MAX_BARS), 1)
-    edges = low - 0.5 + width * np.arange(math.ceil((high - low + 1) / width) + 1.0)
+    edges = low - 0.5 + width * np.arange(max(math.ceil((high - low + 1) / width), 1) + 1.0)
     centres, shares = edges[:-1] + width / 2, np.histogram(x, edges)[0] / len(x)
-    ax.bar(centres, shares, 0.9 * width, color=GREY, alpha=0.35, linewidth=0, label=data_label(x, edges[0], edges[-1]))
+    ax.bar(
+        centres,
+        shares,
+        0.9 * width,
+        color=GREY,
+        alpha=0.35,
+        linewidth=0,
+        label=data_label("Data", x, edges[0], edges[-1]),
+    )
+    crowded = len(results) * len(centres) > 40
     for place, each in enumerate(results):
         masses = np.diff(each.fit.predictive.cdf(np.floor(edges)))
         shift = 0.8 * width * ((place + 0.5) / len(results) - 0.5)
-        size = each.style.point["markersize"] * (1 if len(results) * len(centres) < 40 else 0.7)
-        ax.plot(centres + shift, masses, **each.style.line | {"markersize": size, "linestyle": "none"})
+        small = {"markersize": 3.5, "markeredgewidth": 0.7 * each.style.bayesian}
+        ax.vlines(centres + shift, 0, masses, color=each.style.color, linewidth=0.7 if crowded else 1.3)
+        ax.plot(centres + shift, masses, **each.style.point(**small if crowded else {}))
+        ax.plot([], [], **each.style.line())
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     ax.set(ylim=(0, None), ylabel="Probability" if width == 1 else f"Probability of {width:,} values")
 
@@ -58,11 +69,11 @@ def plot_predictive(
     """
     results = read(data, methods, PREDICTIVE)
     x = results[0].fit.problem.x
-    bulk = view(x, xlim)
-    canvas, ends = Canvas(ax), widen(*bulk) if xlim is None else bulk
+    ends = predictive_view(results, xlim)
+    canvas = Canvas(ax)
     if results[0].fit.predictive.discrete:
         _draw_masses(canvas.ax, results, x, ends)
     else:
-        _draw_densities(canvas.ax, results, x, bulk, ends)
+        _draw_densities(canvas.ax, results, x, view(x, xlim), ends)
     canvas.ax.set_xlabel("Value")
     return canvas.finish(legend)

@@ -34,6 +34,10 @@ class Result:
     diagnostics: dict[str, Any]
     rebuild: Callable[[], Weighing] | None  # None without a predictive
 
+    def __post_init__(self) -> None:
+        if self.replicates is not None:  # where one share has rounded to 1, the others count as 0
+            self.replicates = np.where(self.replicates < 2.0**-53, 0.0, self.replicates)
+
     @cached_property
     def fit(self) -> Weighing:
         assert self.rebuild is not None
@@ -81,7 +85,7 @@ def _values(node: xr.DataTree, group: str, name: str) -> Any:
 
 
 def _from_tree(tree: xr.DataTree) -> list[Result]:
-    table, found = tree["comparison"], []
+    table, found = tree.children["comparison"].dataset, []
     nodes = {label: subtree(tree, label) for label in table["method"].values.tolist()}
     texts = {label: json.loads(node.attrs.get("method", "{}")).get("text", "") for label, node in nodes.items()}
     styles = method_styles(texts, table["method"].values[table["kind"].values == "posterior probability"].tolist())

@@ -46,7 +46,7 @@ def plot_return_levels(
         each.style.curve(canvas.ax, periods, each.fit.predictive.isf(1 / periods), place, len(results))
     ranks = np.arange(1, len(x) + 1)
     ranks = ranks if len(x) <= _MAX_POINTS else np.unique(np.geomspace(1, len(x), _MAX_POINTS).round().astype(int))
-    observed = {"color": GREY, "marker": ".", "linestyle": "none", "zorder": 3.5, "label": "Observed"}
+    observed: dict[str, Any] = {"color": GREY, "marker": ".", "linestyle": "none", "zorder": 3.5, "label": "Observed"}
     canvas.ax.plot((len(x) + 1) / ranks, x[ranks - 1], **observed)
     for each, band in zip(shaded, bands, strict=True):
         kind, ends = "credible" if each.style.bayesian else "bootstrap", (band["lower"].values, band["upper"].values)

@@ -24,7 +24,8 @@ def _draw_triangle(ax: Axes) -> None:
 
     ax.add_collection(LineCollection(level_lines([0.2, 0.4, 0.6, 0.8]), color=GREY, linewidth=0.4, alpha=0.6, zorder=0))
     ax.add_collection(LineCollection(level_lines([0]), color=ink(), linewidth=0.8, zorder=1))
-    ax.set(xlim=(-0.1, 1.1), ylim=(-0.03, 0.9), aspect="equal")
+    ax.margins(0.03)
+    ax.set_aspect("equal", adjustable="datalim")  # a box of fixed shape makes the layout cut off the names
     ax.set_axis_off()
 
 
@@ -37,14 +38,21 @@ def _draw_replicates(ax: Axes, each: Result) -> list[str]:
         shown = shown[np.searchsorted(np.cumsum(chance), (np.arange(_MAX_POINTS) + 0.5) / _MAX_POINTS * chance.sum())]
     points = shown[(shown > 0).sum(axis=1) > 1] @ CORNERS
     what = "Shares of each resample's mixture" if each.m > 1 else "Replicates"
-    ax.scatter(*points.T, 12, color=color, alpha=0.3, linewidths=0, label=f"{what}: {each.style.label}")
+    ax.scatter(
+        points[:, 0], points[:, 1], s=12, color=color, alpha=0.3, linewidths=0, label=f"{what}: {each.style.label}"
+    )
     piles = chance[n_used == 1] @ used[n_used == 1]
-    ax.scatter(*CORNERS.T, 900 * piles, color=color, alpha=0.45, linewidths=0, clip_on=False)
+    ax.scatter(CORNERS[:, 0], CORNERS[:, 1], s=900 * piles, color=color, alpha=0.45, linewidths=0, clip_on=False)
     for i, rotation in enumerate((0, -60, 60)):
         if share := chance[(n_used == 2) & ~used[:, i]].sum():
             middle = (CORNERS.sum(axis=0) - CORNERS[i]) / 2
             outward = 11 * (middle - CORNERS[i]) / CORNERS[0, 1]
-            place = {"textcoords": "offset points", "rotation": rotation, "ha": "center", "va": "center"}
+            place: dict[str, Any] = {
+                "textcoords": "offset points",
+                "rotation": rotation,
+                "ha": "center",
+                "va": "center",
+            }
             ax.annotate(f"{percent(share)} on the edge", middle, outward, size="x-small", **place)
     return [f"\n{percent(share)} at the corner" if share else "" for share in piles]
 
@@ -65,7 +73,7 @@ def plot_simplex(
     canvas = Canvas(ax, (5.6, 4.4))
     _draw_triangle(canvas.ax)
     for each in results:
-        canvas.ax.plot(*(each.weights @ CORNERS)[:, None], **each.style.line)
+        canvas.ax.plot(*(each.weights @ CORNERS)[:, None], **each.style.line())
     notes = _draw_replicates(canvas.ax, resampled[0]) if resampled else [""] * 3
     for name, note, corner, side in zip(results[0].names, notes, CORNERS, (1, -1, -1), strict=True):
         canvas.ax.annotate(

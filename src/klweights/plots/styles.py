@@ -15,7 +15,7 @@ GREY = "0.55"
 METHOD_LAYER = 3  # the z-order of the methods' curves
 _OKABE_ITO = ("#0072B2", "#56B4E9", "#009E73", "#E69F00", "#D55E00", "#CC79A7")
 _USUAL = ("Bootstrap", "Bootstrap m=n", "Regularized", "Stacking", "Harris", "Akaike", "SpikeAndSlab")
-_MARKERS = "osp<>PhX*"  # the diamond is kept for posteriors, and upright triangles for infinities
+_MARKERS = "osp<>PhX"  # the diamond is kept for posteriors, and upright triangles for infinities
 _LINES = ("-", ":", "-.")
 
 
@@ -34,8 +34,8 @@ class Style(NamedTuple):
     linestyle: str
     bayesian: bool
 
-    @property
-    def point(self) -> dict[str, Any]:
+    def point(self, **changes: Any) -> dict[str, Any]:
+        """The options of `plot` for a marker alone."""
         face, edge = (paper(), self.color) if self.bayesian else (self.color, paper())
         return {
             "color": self.color,
@@ -46,16 +46,16 @@ class Style(NamedTuple):
             "markeredgewidth": 1.3 if self.bayesian else 0.5,
             "linestyle": "none",
             "zorder": 4,
-        }
+        } | changes
 
-    @property
-    def line(self) -> dict[str, Any]:
-        return self.point | {"linestyle": self.linestyle, "label": self.label, "zorder": METHOD_LAYER}
+    def line(self, **changes: Any) -> dict[str, Any]:
+        """The options for a line with markers, and a place in the legend."""
+        return self.point(linestyle=self.linestyle, label=self.label, zorder=METHOD_LAYER) | changes
 
     def curve(self, ax: Axes, x: ndarray, y: ndarray, place: int, n_curves: int, **options: Any) -> None:
         """A line with a few markers, staggered so that a curve shows even under an equal one."""
         stride = max(len(x) // 3, 1)
-        ax.plot(x, y, **self.line | {"markevery": (int(stride * (place + 0.5) / n_curves), stride)} | options)
+        ax.plot(x, y, markevery=(int(stride * (place + 0.5) / n_curves), stride), **self.line(**options))
 
 
 def _palette() -> list[Any]:

@@ -1,5 +1,6 @@
 """Users' names, and numbers, as matplotlib text."""
 
+import re
 import textwrap
 
 from matplotlib import rcParams
@@ -12,7 +13,9 @@ def plain(name: object, width: int = 34) -> str:
     text = str(name)
     if len(text) > _MAX_CHARACTERS:  # names that differ tend to do so at an end
         text = f"{text[: _MAX_CHARACTERS // 2]}…{text[1 - _MAX_CHARACTERS // 2 :]}"
-    text = textwrap.fill(text, width)
+    # A long word, such as a method with its settings, breaks best after its bracket.
+    text = re.sub(rf"\S{{{width + 1},}}", lambda word: word[0].replace("(", "(\n", 1), text)
+    text = "\n".join(textwrap.fill(line, width) for line in text.split("\n"))
     text = text.replace("$", r"\$") if rcParams["text.parse_math"] else text
     return f" {text}" if text.startswith("_") else text
 

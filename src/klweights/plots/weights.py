@@ -69,10 +69,10 @@ def _draw_replicates(ax: Axes, each: Result, values: ndarray, y: float) -> None:
 def _add_keys(ax: Axes, results: Sequence[Result]) -> None:
     for bayesian in sorted({each.style.bayesian for each in results}):
         style = Style("", ink(), "D" if bayesian else "o", "", bayesian)
-        ax.plot([], [], **style.point, label="Posterior probability" if bayesian else "Weight")
+        ax.plot([], [], **style.point(), label="Posterior probability" if bayesian else "Weight")
     kinds = sorted({each.m > 1 for each in results if each.replicates is not None})
     if kinds:
-        spike = {"marker": "|", "markersize": 10, "markeredgewidth": 3.5, "linestyle": "none"}
+        spike: dict[str, Any] = {"marker": "|", "markersize": 10, "markeredgewidth": 3.5, "linestyle": "none"}
         ax.plot([], [], color=GREY, label="Replicates at exactly 0 or 1", **spike)
     for shares in kinds:
         style_of_key = {key: value for key, value in _histogram_style(GREY, shares).items() if key != "fill"}
@@ -119,7 +119,7 @@ def plot_weights(
             if each.replicates is not None:
                 _draw_replicates(axes, each, each.replicates[:, column], y)
             weight = each.weights[column]
-            axes.plot(weight, y, **each.style.point | ({} if each.style.bayesian else {"marker": "o"}))
+            axes.plot(weight, y, **each.style.point(marker="D" if each.style.bayesian else "o"))
             axes.annotate(
                 f"{weight:.2f}", (weight, y), (0, -5), textcoords="offset points", ha="center", va="top", size="x-small"
             )
