@@ -85,9 +85,7 @@ def legend_below(host: Figure | SubFigure, axes: Iterable[Axes]) -> float:
 class Canvas:
     """The panels of one plot: in a new figure, in a figure or subfigure that was given, or the axes given."""
 
-    def __init__(
-        self, ax: Any, size: tuple[float, float] = SIZE, count: int = 1, n_columns: int = 1, sharey: bool = False
-    ) -> None:
+    def __init__(self, ax: Any, size: tuple[float, float] = SIZE, count: int = 1, n_columns: int = 1) -> None:
         self._new, self.n_columns = ax is None, n_columns
         if self._new:
             import matplotlib.pyplot as plt
@@ -102,9 +100,7 @@ class Canvas:
                 raise ValueError(f"This plot has {count} panel(s), but ax holds {len(self.axes)}.")
         else:
             grid = self._host.add_gridspec(math.ceil(count / n_columns), n_columns)
-            self.axes = [self._host.add_subplot(grid[0])]
-            shared = self.axes[0] if sharey else None
-            self.axes += [self._host.add_subplot(grid[i], sharey=shared) for i in range(1, count)]
+            self.axes = [self._host.add_subplot(grid[i]) for i in range(count)]
         self.ax = self.axes[0]
 
     def starts_row(self, panel: int) -> bool:

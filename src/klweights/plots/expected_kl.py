@@ -9,9 +9,10 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
+from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 from numpy import ndarray
 
-from .canvas import CHARACTER, LINE, Canvas, check_ci_prob, grid_shape, set_title
+from .canvas import CHARACTER, LINE, Canvas, check_ci_prob, font_scale, grid_shape, set_title
 from .results import Labels, check_labels
 from .styles import GREY, Style, method_styles
 from .text import n_columns, n_lines, percent, plain
@@ -62,16 +63,18 @@ def _marks(cell: xr.Dataset, name: str) -> ndarray:
 def _draw_strip(ax: Axes, cell: xr.Dataset, marks: ndarray, at: ndarray, styles: list[Style], room: float) -> Axes:
     """Above the panel, a row for each method that has values that are not finite."""
     rows = np.flatnonzero((marks != "").any(axis=1))
-    strip = ax.inset_axes((0, 1.02, 1, (len(rows) + 0.4) * _STRIP_ROW / _HEIGHT), sharex=ax)
+    inches_above = ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)
+    box = (0, 0.05, 1, (len(rows) + 0.4) * _STRIP_ROW * font_scale())
+    strip = ax.inset_axes(box, transform=blended_transform_factory(ax.transAxes, inches_above), sharex=ax)
+    beside = strip.get_yaxis_transform() + ScaledTranslation(-0.1, 0, ax.figure.dpi_scale_trans)
     for y, i in enumerate(rows):
         for mark in sorted(set(marks[i]) - {""}):
             strip.plot(at[marks[i] == mark], np.full((marks[i] == mark).sum(), y), mark, color=styles[i].color, ms=6)
         for j in np.flatnonzero(marks[i] == "^") if room > 0.42 else ():
             text = percent(cell["share_infinite"].values[i, j])
             strip.annotate(text, (at[j], y), (4, 0), textcoords="offset points", va="center", size="xx-small")
-    # Each row starts with its method's own marker, since colours repeat after seven methods.
-    for y, i in enumerate(rows):
-        strip.plot(-0.025, y, transform=strip.get_yaxis_transform(), clip_on=False, **styles[i].point())
+        # The row starts with the method's own marker, since colours repeat after seven methods.
+        strip.plot(0, y, transform=beside, clip_on=False, **styles[i].point())
     strip.set(ylim=(len(rows) - 0.3, -0.7), yticks=[])
     strip.set_ylabel(
         "∞" if np.isin(marks, ["^", "v"]).any() else "NaN", rotation=0, va="center", ha="right", labelpad=16
@@ -85,7 +88,6 @@ def _draw_strip(ax: Axes, cell: xr.Dataset, marks: ndarray, at: ndarray, styles:
 
 def _draw_values(ax: Axes, at: ndarray, values: ndarray, errors: ndarray, styles: list[Style], joined: bool) -> None:
     for place, (style, value, error) in enumerate(zip(styles, values, errors, strict=True)):
-        value = np.where(np.isfinite(value), value, np.nan)
         x = at if joined else at + 0.7 * ((place + 0.5) / len(styles) - 0.5)
         ax.plot(x, value, **style.line(linestyle=style.linestyle if joined else "none"))
         missing = np.pad(np.isnan(value), 1, constant_values=True)
@@ -159,14 +161,15 @@ def plot_expected_kl(
     height = _HEIGHT + 0.6 + down + LINE * n_lines(titles) + _STRIP_ROW * strip_rows + 0.5 * (count == 1)
     canvas = Canvas(ax, (0.9 + width * columns, n_rows * height), count, columns)
     reach = NormalDist().inv_cdf((1 + ci_prob) / 2)
-    quantity = "Expected KL" if reference is None else f"Expected KL − that of\n{plain(reference, 24)}"
+    quantity = "Expected KL" if reference is None else "Expected KL minus\n" + plain(f"that of {reference}", 26)
     for panel, (axes, cell) in enumerate(zip(canvas.axes, cells, strict=True)):
         if joined:
             _set_numeric_axis(axes, at)
         else:
             axes.set_xticks(at, ticks, rotation=90 * upright)
             axes.set_xlim(-0.5, len(at) - 0.5)
-        _draw_values(axes, at, cell[name].values, reach * cell[f"{name}_mcse"].values, styles, joined)
+        values = np.where(marks[panel] == "", cell[name].values, np.nan)
+        _draw_values(axes, at, values, reach * cell[f"{name}_mcse"].values, styles, joined)
         if reference is not None:
             axes.axhline(0, color=GREY, linewidth=0.6, zorder=1)
         axes.fill_between([], [], color=GREY, alpha=0.3, linewidth=0, label=f"{100 * ci_prob:g}% Monte Carlo interval")
