@@ -3,7 +3,6 @@ import json
 import signal
 import subprocess
 import sys
-import types
 
 import numpy as np
 import pytest
@@ -56,10 +55,7 @@ def test_compare_prints_and_saves(command, tmp_path):
     assert found["diagnostics"]["Harris"]["n_resamples"] == 20
 
 
-def test_the_overview_is_written_to_the_plot_file(command, tmp_path, monkeypatch):
-    from matplotlib.figure import Figure
-
-    monkeypatch.setitem(sys.modules, "klweights.plots", types.SimpleNamespace(plot_overview=lambda tree: Figure()))
+def test_the_overview_is_written_to_the_plot_file(command, tmp_path):
     assert command("compare", PORT_PIRIE, "--gev", "-M", "akaike", "--plot", tmp_path / "tails.PDF")[0] == 0
     assert (tmp_path / "tails.PDF").read_bytes().startswith(b"%PDF")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ..meanings import MEANINGS, kind_of_weight
@@ -36,10 +35,9 @@ def save(value: Weighing | xr.DataTree, path: str | None) -> None:
 
 def plot(tree: xr.DataTree, path: str | None) -> None:
     if path is not None:
-        import matplotlib
+        from ..plots import plot_overview
 
-        matplotlib.use("agg")
-        figure = import_module("klweights.plots").plot_overview(tree)
+        figure = plot_overview(tree)
         with atomic_write(path) as scratch:
             figure.savefig(scratch)
 
