@@ -8,6 +8,10 @@ from .comparison.models import compare_models as compare_models
 from .comparison.report import describe as describe
 from .comparison.tables import elpd_data as elpd_data
 from .comparison.tables import summary as summary
+from .empirical.goodness import goodness_of_fit as goodness_of_fit
+from .empirical.process import ecdf as ecdf
+from .empirical.process import empirical_process as empirical_process
+from .empirical.standard_error import bootstrap_standard_error as bootstrap_standard_error
 from .families.binomial import Binomial as Binomial
 from .families.exponential import Exponential as Exponential
 from .families.gamma import Gamma as Gamma
@@ -20,6 +24,8 @@ from .families.student_t import StudentT as StudentT
 from .families.weibull import Weibull as Weibull
 from .fitting.moments import MomentFamily as MomentFamily
 from .fitting.smooth import SmoothFamily as SmoothFamily
+from .general.mvnormal import MvNormal as MvNormal
+from .general.scipy_family import Scipy as Scipy
 from .hypothesis import POSITIVE as POSITIVE
 from .hypothesis import Hypothesis as Hypothesis
 from .hypothesis import Parameter as Parameter
@@ -35,6 +41,16 @@ from .methods.regularized import Regularized as Regularized
 from .methods.stacking import Stacking as Stacking
 from .outputs import check_output as check_output
 from .parsing import parse_hypothesis as parse_hypothesis
+from .plots import plot_ecdf as plot_ecdf
+from .plots import plot_expected_kl as plot_expected_kl
+from .plots import plot_objective as plot_objective
+from .plots import plot_overview as plot_overview
+from .plots import plot_parameter as plot_parameter
+from .plots import plot_penalty_curve as plot_penalty_curve
+from .plots import plot_predictive as plot_predictive
+from .plots import plot_return_levels as plot_return_levels
+from .plots import plot_simplex as plot_simplex
+from .plots import plot_weights as plot_weights
 from .predictive import Predictive as Predictive
 from .problem import Problem as Problem
 from .ranges import above as above

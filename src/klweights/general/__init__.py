@@ -1,0 +1,1 @@
+"""Families that need no compiled kernel: the multivariate Normal, and any SciPy distribution."""
