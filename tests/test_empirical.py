@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import math
 
@@ -118,3 +119,9 @@ def test_standard_error_of_a_mean(n_resamples, tolerance):
 def test_bad_input(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_a_pymc_result_is_checked_by_quadrature():
+    fit = klw.weigh(X, [klw.Normal(mu=0), klw.Normal()], klw.SpikeAndSlab(), rng=1)
+    sampled = dataclasses.replace(fit, method=klw.SpikeAndSlab(engine="pymc"))
+    assert klw.goodness_of_fit(sampled, n_resamples=9).identical(klw.goodness_of_fit(fit, n_resamples=9))

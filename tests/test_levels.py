@@ -110,3 +110,10 @@ def test_a_method_that_cannot_be_rerun_keeps_its_weights():
 def test_bad_periods(periods):
     with pytest.raises(ValueError, match="period"):
         klw.weigh([0.0, 1.0], SHIFT, klw.Akaike()).return_levels(periods)
+
+
+def test_quadrature_gives_the_conjugate_interval():
+    x = normal_with_t(30, 12.0)
+    levels = klw.weigh(x, SHIFT, klw.SpikeAndSlab()).return_levels(2)
+    expected = stats.norm.interval(0.95, x.sum() / 31, 31**-0.5)
+    assert [levels.lower.item(), levels.upper.item()] == pytest.approx(expected, abs=0.1 * 31**-0.5)

@@ -58,7 +58,7 @@ class _Pair(NamedTuple):
     @property
     def test(self) -> str:
         if len(self.tested) > 1:
-            bounded = {0: "", 1: ", boundary mixture"}.get(np.count_nonzero(self.sides), ", conservative")
+            bounded = {0: "", 1: ", boundary mixture"}.get(int(abs(self.sides).sum()), ", conservative")
             return f"likelihood ratio, {len(self.tested)} df{bounded}"
         return f"{self.exact or 'likelihood ratio'}, {'one' if self.sides[0] else 'two'}-sided"
 

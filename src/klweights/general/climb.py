@@ -59,14 +59,14 @@ def newton(surface: Surface, rows: ndarray, start: ndarray, height: ndarray) -> 
     """The points reached, their heights, and which are smooth maxima. It gives up at a kink or a support's end."""
     space, u, height = surface.space, start.copy(), height.copy()
     converged, stumbles, curvature = np.zeros(len(u), bool), np.zeros(len(u), int), np.full(u.shape, np.nan)
-    todo = np.flatnonzero(np.isfinite(height))
+    todo, trusted = np.flatnonzero(np.isfinite(height)), np.ones(len(u), bool)
     for iteration in range(60):
         if not todo.size:
             break
         unit = space.unit(u[todo])
         width = np.nan_to_num(np.clip(abs(curvature[todo]) ** -0.5 / unit, 1e-6, 64), nan=1.0)
         # The step differs from one iteration to the next, so a curvature that agrees is not that of a kink.
-        h = _STEP * unit * 4 ** np.round(np.log2(width) / 2) * (1 + iteration % 2)
+        h = _STEP * unit * 4 ** np.round(np.log2(width) / 2) * (1 + iteration % 3)
         gradient, information = _derivatives(surface, rows[todo], u[todo], height[todo], h)
         finite = np.isfinite(information).all(axis=(1, 2))
         todo, gradient, information = todo[finite], gradient[finite], information[finite]
@@ -78,9 +78,11 @@ def newton(surface: Surface, rows: ndarray, start: ndarray, height: ndarray) -> 
             held |= outward
             step, concave = _newton_step(gradient, information, held)
         diagonal = np.diagonal(information, axis1=1, axis2=2)
-        smooth = (held | (abs(diagonal - curvature[todo]) < 0.2 * diagonal)).all(axis=1)
-        converged[todo] = concave & smooth & ((gradient * step).sum(axis=1) < _CLOSE**2)
+        smooth = (held | (abs(diagonal - curvature[todo]) < 0.05 * diagonal)).all(axis=1)
+        converged[todo] = concave & smooth & trusted[todo] & ((gradient * step).sum(axis=1) < _CLOSE**2)
         shortened = _advance(surface, rows[todo], here, level, step)
+        # Two curvatures can agree by chance, so a row that has overshot needs a third.
+        trusted[todo] = (trusted[todo] | smooth) & (shortened == 0)
         # With no gain to be had and still no agreement, more iterations will not help.
         stumbles[todo] += (shortened >= 3) + (shortened >= 6) + (level - height[todo] < 1e-13)
         u[todo], height[todo], curvature[todo] = here, level, diagonal

@@ -41,8 +41,10 @@ class Scipy(Hypothesis):
             if isinstance(distribution, str):
                 raise ValueError(f"scipy.stats has no univariate distribution called {distribution!r}.")
             raise TypeError(f'Scipy needs a name such as "norm", an rv_continuous or an rv_discrete, not {given!r}.')
+        if given.name == "poisson_binom":
+            raise ValueError("poisson_binom cannot be wrapped, as its parameter is a vector.")
         self.scipy_name, self.discrete = given.name, isinstance(given, stats.rv_discrete)
-        listed = getattr(stats, given.name, None)
+        listed: Any = getattr(stats, given.name, None)
         self._custom = None if type(listed) is type(given) and (listed.a, listed.b) == (given.a, given.b) else given
         self._label = f'"{given.name}"' if self._custom is None else f"<{type(given).__name__} at {id(given):#x}>"
         self.parameters = _parameters(given, self.discrete)

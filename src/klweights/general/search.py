@@ -171,5 +171,8 @@ class SearchFitter(StandardFitter):
         # Leaving a value out changes its score by about 1 / n, which the tolerance must not swamp.
         tolerance = np.maximum(min(hold_out.tolerance, 0.02 / n), error[parent]) * (hold_out.tolerance > 0)
         fits, misfit = interpolated_refits(values, group, peaks[parent, 0], tolerance, refit, score)
-        hold_out.out[parent, cell] = score(values, fits)
-        np.maximum.at(error, parent, error[parent] + misfit)
+        hold_out.out[parent, cell] = scores = score(values, fits)
+        # A fit's error grows with the distance of the value that it scores.
+        np.maximum.at(
+            error, parent, error[parent] * (1 + np.where(np.isfinite(scores), abs(scores), 0).clip(0, 50)) + 2 * misfit
+        )

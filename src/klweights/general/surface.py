@@ -56,7 +56,7 @@ class Space:
         theta[:, self.free] = np.where(u <= self._box[0], self.least[self.free], inside)
         return theta
 
-    def _convert(self, at: int, value: ndarray, forward: bool) -> ndarray:
+    def _convert(self, at: int | np.integer, value: ndarray, forward: bool) -> ndarray:
         parameter = self.hypothesis.parameters[at]
         low, high = parameter.domain
         if parameter.role == "location":
@@ -93,8 +93,9 @@ class Surface:
         without: tuple[ndarray, ndarray, ndarray] | None = None,
     ) -> None:
         self.space, self._x, self._counts = space, x, counts
-        nothing = np.zeros(len(x), int)
-        self._parent, self._cell, removed = without or (np.arange(len(x)), nothing, nothing)
+        if without is None:
+            without = np.arange(len(x)), np.zeros(len(x), int), np.zeros(len(x))
+        self._parent, self._cell, removed = without
         self._left = counts[self._parent, self._cell] - removed
         self.n = counts.sum(axis=1)[self._parent] - removed
         last, gone = np.count_nonzero(counts, axis=1)[self._parent] - 1, self._left == 0
