@@ -1,0 +1,112 @@
+"""Nested trapezoid rules that follow a density of up to three variables.
+
+Each axis is centred on its conditional mode and scaled by its conditional width, given the nodes of the axes before
+it, so funnels and curved ridges cost nothing extra. Nodes spread out as sinh in the tails, bend smoothly into any
+bound, and go on until the density is negligible. The error then falls geometrically with the step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from .peaks import Peaks, Target, climb
+
+_STRETCH = 3.0  # the widths within which nodes are about evenly spaced
+_FARTHEST = 120.0  # in the rule's own variable: 1e17 widths
+
+
+class Improper(Exception):
+    """The density does not fall off."""
+
+
+class Lattice(NamedTuple):
+    at: ndarray  # (node, axis)
+    index: ndarray  # (node, axis): steps from the conditional mode
+    log_weights: ndarray  # of the density times the node's cell
+
+    def every(self, stride: int) -> "Lattice":
+        """The same rule with a step so many times as long."""
+        kept = ~(self.index % stride).any(axis=1)
+        return Lattice(self.at[kept], self.index[kept], self.log_weights[kept] + self.at.shape[1] * np.log(stride))
+
+
+def log_sum(log_values: ndarray) -> float:
+    top = log_values.max(initial=-np.inf)
+    return float(top + np.log(np.exp(log_values - top).sum())) if top > -np.inf else -np.inf
+
+
+def place(t: ndarray, mode: ndarray, spread: ndarray, low: float, high: float) -> tuple[ndarray, ndarray]:
+    """Map the line onto a range, with about one `spread` per unit near the mode. Return also the log derivative."""
+    y = _STRETCH * np.sinh(t / _STRETCH)
+    log_slope = np.log(spread * np.cosh(t / _STRETCH))
+    if low == -np.inf and high == np.inf:
+        return mode + spread * y, log_slope
+    a, b = (low - mode) / spread, (high - mode) / spread
+    up, down = np.log1p(np.exp(-abs(a - y))), np.log1p(np.exp(-abs(y - b)))
+    inside = np.minimum(np.maximum(y, a), b)
+    return mode + spread * (inside + up - down), log_slope + np.log1p(-np.exp(a - b)) - abs(y - inside) - up - down
+
+
+def _runs(first: ndarray, lengths: ndarray) -> tuple[ndarray, ndarray]:
+    """For runs of whole numbers: the run that each belongs to, and the numbers."""
+    run = np.repeat(np.arange(len(first)), lengths)
+    return run, np.arange(len(run)) + (first + lengths - np.cumsum(lengths))[run]
+
+
+def _log_mass(peaks: Peaks, log_cells: ndarray) -> ndarray:
+    """Laplace's estimate of the mass under each peak, up to a constant."""
+    return peaks.height + log_cells + np.log(peaks.spread) + np.log(peaks.widths[:, 1:]).sum(axis=1)
+
+
+def _span_axis(
+    target: Target, axis: int, peaks: Peaks, log_cells: ndarray, step: float, depth: float
+) -> tuple[ndarray, ndarray, ndarray, list[ndarray]]:
+    """Lay nodes along an axis through each peak, out to where the mass is exp(-depth) of the greatest.
+
+    Return each node's peak, index and log cell, and the fields of its own peak over the later axes, if any.
+    """
+    mass = _log_mass(peaks, log_cells)
+    reach = np.sqrt(2 * np.maximum(depth + mass - mass.max(), 1))
+    half = np.ceil(_STRETCH * np.arcsinh(1.6 * reach / _STRETCH) / step).astype(int)
+    rows, first, lengths, side = np.arange(len(half)), -half, 2 * half + 1, np.zeros(len(half))
+    top, found = -np.inf, []
+    while rows.size:
+        run, index = _runs(first, lengths)
+        if abs(index).max() * step > _FARTHEST:
+            raise Improper
+        row = rows[run]
+        at = peaks.at[row]
+        value, log_slope = place(index * step, at[:, axis], peaks.spread[row], target.lower[axis], target.upper[axis])
+        cells = log_cells[row] + log_slope + np.log(step)
+        at[:, axis:] += (value - at[:, axis])[:, None] * peaks.drift[row]
+        at = np.minimum(np.maximum(at, target.lower), target.upper)
+        if axis + 1 < at.shape[1]:
+            inner = climb(target, at, peaks.widths[row, 1:])
+            fields, mass = list(inner), _log_mass(inner, cells)
+        else:
+            fields = [at, target.log_density(at)]
+            mass = fields[1] + cells
+        found.append((mass, row, index, cells, *fields))
+        top, ends = max(top, mass.max()), np.cumsum(lengths)
+        down = (side <= 0) & (mass[ends - lengths] > top - depth)
+        up = (side >= 0) & (mass[ends - 1] > top - depth)
+        more = int(len(found) / step) + 1
+        first = np.concatenate([first[down] - more, (first + lengths)[up]])
+        rows, side = np.concatenate([rows[down], rows[up]]), np.repeat([-1, 1], [down.sum(), up.sum()])
+        lengths = np.full(len(rows), more)
+    mass, *columns = map(np.concatenate, zip(*found, strict=True))
+    kept = mass > top - depth
+    row, index, cells, *fields = (column[kept] for column in columns)
+    return row, index, cells, fields
+
+
+def build_lattice(target: Target, peaks: Peaks, step: float, depth: float) -> Lattice:
+    """The rule with this step, in widths, around the one peak given."""
+    log_cells, indices = np.zeros(1), np.empty((1, 0), int)
+    for axis in range(len(target.lower)):
+        row, index, log_cells, fields = _span_axis(target, axis, peaks, log_cells, step, depth)
+        indices = np.column_stack([indices[row], index])
+        if axis + 1 < len(target.lower):
+            peaks = Peaks(*fields)
+    return Lattice(fields[0], indices, fields[1] + log_cells)
