@@ -95,7 +95,9 @@ class Surface:
         self.space, self._x, self._counts = space, x, counts
         if without is None:
             without = np.arange(len(x)), np.zeros(len(x), int), np.zeros(len(x))
-        self._parent, self._cell, removed = without
+        self._parent: ndarray = without[0]
+        self._cell: ndarray = without[1]
+        removed = without[2]
         self._left = counts[self._parent, self._cell] - removed
         self.n = counts.sum(axis=1)[self._parent] - removed
         last, gone = np.count_nonzero(counts, axis=1)[self._parent] - 1, self._left == 0
