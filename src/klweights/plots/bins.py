@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy import ndarray
 
+from ..empirical.process import grid_of
 from .results import Results
 
 
@@ -37,11 +38,9 @@ def predictive_view(results: Results, given: tuple[float, float] | None) -> tupl
 
 def bin_edges(values: ndarray, low: float, high: float, n_bins: int) -> ndarray:
     """About this many equal bins. For rounded values each spans whole steps, or it would show false peaks."""
-    distinct, width = np.unique(values[(values >= low) & (values <= high)]), (high - low) / n_bins
-    gaps = np.diff(distinct)
-    gaps = gaps[gaps > 1e-9 * width]
-    if len(gaps) > 2 and (step := gaps.min()) > width / 20 and np.allclose(gaps / step, (gaps / step).round(), 0, 1e-4):
-        width, first = step * max(round(width / step), 1), distinct[0] - step / 2
+    shown, width = values[(values >= low) & (values <= high)], (high - low) / n_bins
+    if len(np.unique(shown)) > 3 and (grid := grid_of(shown, None, discrete=False)).step:
+        width, first = grid.step * max(round(width / grid.step), 1), shown.min() - grid.step / 2
         first -= width * math.ceil((first - low) / width)
         return first + width * np.arange(math.ceil((high - first) / width) + 1)
     return np.linspace(low, high, n_bins + 1)

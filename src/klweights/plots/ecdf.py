@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..empirical.process import ecdf
 from .bins import data_label, predictive_view
 from .canvas import Canvas, check_ci_prob
 from .results import PREDICTIVE, Data, Labels, read
@@ -28,10 +29,8 @@ def plot_ecdf(
     for discrete data. It is no test of a predictive fitted to the same data. `difference` subtracts the ECDF from
     everything, which suits large samples. The other arguments are those of `plot_predictive`.
     """
-    from scipy import stats
-
     results, ci_prob = read(data, methods, PREDICTIVE), check_ci_prob(ci_prob)
-    x, discrete = np.sort(results[0].fit.problem.x), results[0].fit.predictive.discrete
+    x, discrete = results[0].fit.problem.x, results[0].fit.predictive.discrete
     ends = predictive_view(results, xlim)
     ends = (ends[0] - 0.5, ends[1] + 0.5) if discrete and xlim is None else ends
     steps = np.unique(x[(x >= ends[0]) & (x <= ends[1])])
@@ -40,13 +39,14 @@ def plot_ecdf(
     grid = np.union1d(np.floor(grid), [*steps, ends[1]]) if discrete else np.union1d(grid, steps)
     if difference and not discrete:
         grid = np.union1d(grid, np.nextafter(steps, -np.inf))
-    ecdf, reach = np.searchsorted(x, grid, side="right") / len(x), stats.kstwo.ppf(ci_prob, len(x))
-    canvas, zero = Canvas(ax), ecdf if difference else 0.0
+    table = ecdf(x, level=ci_prob)
+    observed = np.r_[0, table["ecdf"].values][np.searchsorted(table["value"].values, grid, side="right")]
+    canvas, zero = Canvas(ax), observed if difference else 0.0
     for place, each in enumerate(results):
         cdf, style = each.fit.predictive.cdf(grid), "steps-post" if discrete else "default"
         each.style.curve(canvas.ax, grid, cdf - zero, place, len(results), drawstyle=style)
-    canvas.ax.step(grid, ecdf - zero, where="post", color=GREY, linewidth=1.2, label=data_label("ECDF", x, *ends))
-    lower, upper = np.clip([ecdf - reach, ecdf + reach], 0, 1) - zero
+    canvas.ax.step(grid, observed - zero, where="post", color=GREY, linewidth=1.2, label=data_label("ECDF", x, *ends))
+    lower, upper = np.clip([observed - table.half_width, observed + table.half_width], 0, 1) - zero
     label = f"{100 * ci_prob:g}% band of the ECDF"
     canvas.ax.fill_between(grid, lower, upper, step="post", color=GREY, alpha=0.2, linewidth=0, label=label)
     canvas.ax.set(xlim=ends, xlabel="Value", ylabel="CDF − ECDF" if difference else "Cumulative probability")

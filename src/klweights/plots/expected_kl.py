@@ -63,10 +63,11 @@ def _marks(cell: xr.Dataset, name: str) -> ndarray:
 def _draw_strip(ax: Axes, cell: xr.Dataset, marks: ndarray, at: ndarray, styles: list[Style], room: float) -> Axes:
     """Above the panel, a row for each method that has values that are not finite."""
     rows = np.flatnonzero((marks != "").any(axis=1))
-    inches_above = ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)
+    inch = ax.figure.dpi_scale_trans
+    inches_above = inch + ScaledTranslation(0, 1, ax.transAxes)  # type: ignore[arg-type]
     box = (0, 0.05, 1, (len(rows) + 0.4) * _STRIP_ROW * font_scale())
     strip = ax.inset_axes(box, transform=blended_transform_factory(ax.transAxes, inches_above), sharex=ax)
-    beside = strip.get_yaxis_transform() + ScaledTranslation(-0.1, 0, ax.figure.dpi_scale_trans)
+    beside = strip.get_yaxis_transform() + ScaledTranslation(-0.1, 0, inch)
     for y, i in enumerate(rows):
         for mark in sorted(set(marks[i]) - {""}):
             strip.plot(at[marks[i] == mark], np.full((marks[i] == mark).sum(), y), mark, color=styles[i].color, ms=6)
