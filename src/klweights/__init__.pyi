@@ -1,4 +1,5 @@
 from .bayes.posterior import PosteriorWarning as PosteriorWarning
+from .bayes.pymc_models import PyMCModels as PyMCModels
 from .bayes.spike_and_slab import SpikeAndSlab as SpikeAndSlab
 from .classical import classical_evidence as classical_evidence
 from .comparison.methods import LeftOutWarning as LeftOutWarning
@@ -8,6 +9,7 @@ from .comparison.models import compare_models as compare_models
 from .comparison.report import describe as describe
 from .comparison.tables import elpd_data as elpd_data
 from .comparison.tables import summary as summary
+from .divergence import kl_divergence as kl_divergence
 from .empirical.goodness import goodness_of_fit as goodness_of_fit
 from .empirical.process import ecdf as ecdf
 from .empirical.process import empirical_process as empirical_process
@@ -62,6 +64,13 @@ from .reading import read_columns as read_columns
 from .solver import stacking_weights as stacking_weights
 from .storage import load as load
 from .storage import save as save
+from .studies import Replicate as Replicate
+from .studies import Scenario as Scenario
+from .studies import StudyWarning as StudyWarning
+from .studies import expected_kl as expected_kl
+from .studies import replay as replay
+from .studies import simulate as simulate
+from .studies import sweep as sweep
 from .trees import result as result
 from .trees import subtree as subtree
 from .weighing import Weighing as Weighing

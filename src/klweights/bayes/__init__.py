@@ -1,1 +1,1 @@
-"""The Bayesian methods. Only `models`, `sampling` and `fits` import PyMC, and they load on use."""
+"""The Bayesian methods. Only `models`, `sampling`, `fits` and `user_models` import PyMC, and they load on use."""

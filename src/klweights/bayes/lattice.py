@@ -13,7 +13,7 @@ from numpy import ndarray
 from .peaks import Peaks, Target, climb
 
 _STRETCH = 3.0  # the widths within which nodes are about evenly spaced
-_FARTHEST = 120.0  # in the rule's own variable: 1e17 widths
+_FARTHEST = 240.0  # in the rule's own variable: 1e35 widths, past a Cauchy tail
 
 
 class Improper(Exception):

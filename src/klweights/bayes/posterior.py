@@ -6,7 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from ..families.extremes import ExtremeFamily
+from ..hypothesis import Hypothesis
 from ..inference import Inference, NotApplicable
+from ..limits import check_count
+from ..methods.baselines import Weights, check_weights
 from ..predictive import Points
 from ..problem import Problem
 from .lattice import log_sum
@@ -23,6 +27,24 @@ class Posterior(NamedTuple):
     error: float  # of the log evidence
     theta: ndarray | None  # (point, parameter); None if the model does not have the hypothesis's parameters
     log_weights: ndarray  # (point,), up to a constant
+
+
+def resolve_prior_weights(weights: Weights | None, problem: Problem) -> ndarray:
+    return check_weights(np.ones(problem.k) if weights is None else weights, problem.names, "prior weights")
+
+
+def check_sampling(draws: int, tune: int, chains: int) -> None:
+    check_count("draws", draws, 50, 1_000_000)
+    check_count("tune", tune, 0, 1_000_000)
+    check_count("chains", chains, 2, 100)
+
+
+def _points(h: Hypothesis, theta: ndarray, log_weights: ndarray, log_probability: float) -> Points:
+    if isinstance(h, ExtremeFamily) and h.lower[2] < h.upper[2] and h.lower[2] <= 0 <= h.upper[2]:
+        # The predictive has no end point, as xi comes as near to 0 as one likes. Finitely many points would give it one.
+        theta = np.vstack([theta, theta[log_weights.argmax()] * [1, 1, 0]])
+        log_weights = np.append(log_weights, log_weights.max() - 20)
+    return Points(h, theta, log_weights - log_sum(log_weights) + log_probability)
 
 
 @np.errstate(divide="ignore")
@@ -43,7 +65,7 @@ def combine(
     weights = np.exp(log_weights)
     mcse = weights * np.linalg.norm((np.eye(problem.k) - weights) * errors, axis=1)
     points = [
-        Points(hypothesis, posterior.theta, posterior.log_weights - log_sum(posterior.log_weights) + log_weight)
+        _points(hypothesis, posterior.theta, posterior.log_weights, log_weight)
         for hypothesis, posterior, log_weight in zip(problem.listed, posteriors, log_weights, strict=True)
         if posterior.theta is not None
     ]

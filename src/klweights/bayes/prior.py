@@ -74,13 +74,15 @@ class Prior:
 
     hypothesis: Hypothesis
     slab: Slab | None
+    last: int | None = None  # a parameter to put after the others
 
     @cached_property
     def free(self) -> list[int]:
-        """The free parameters: shapes first and the location last, as the later ones' spread depends on them."""
+        """The free parameters: bounded ones and shapes first, and last the location, whose spread follows the rest."""
         h, role = self.hypothesis, roles(self.hypothesis)
         free = np.flatnonzero(h.lower < h.upper).tolist()
-        return sorted(free, key=lambda a: {"shape": 0, "location": 2}.get(role[a], 1))
+        bounded = [list(p.domain) != ends for p, *ends in zip(h.parameters, h.lower, h.upper, strict=True)]
+        return sorted(free, key=lambda a: (a == self.last, role[a] == "location", not bounded[a], role[a] != "shape"))
 
     def links(self, theta: ndarray) -> ndarray:
         return np.array([to_link(self.hypothesis.parameters[a], theta[a]) for a in self.free])

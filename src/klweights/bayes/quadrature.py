@@ -71,6 +71,8 @@ def integrate(name: str, prior: Prior, likelihood: Likelihood, fit: ndarray, n_p
     if not (d := len(prior.free)):
         return Posterior(float(likelihood(fit[None])[0]), 0.0, fit[None], np.zeros(1))
     target, peak = find_peak(prior, likelihood, fit)
+    if peak.height[0] == -np.inf:
+        raise NotApplicable(f"The prior of {name!r} gives these data no density that a float can hold.")
     step = _STEP[d]
     while True:
         try:
@@ -85,5 +87,5 @@ def integrate(name: str, prior: Prior, likelihood: Likelihood, fit: ndarray, n_p
         step /= 2
     if not error <= _WARN_ABOVE:
         warnings.warn(f"The log evidence of {name!r} may be wrong by {error:.2g}.", PosteriorWarning, 2)
-    links, log_weights = _thin(lattice, n_points)
+    links, log_weights = _thin(lattice, n_points - 1)  # `combine` may add one
     return Posterior(log_evidence, error, _theta(prior, links), log_weights)

@@ -3,24 +3,47 @@
 import math
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from ..inference import Inference
 from ..limits import check_count
-from ..methods.baselines import Weights, check_weights
+from ..methods.baselines import Weights
 from ..methods.resampling import check_choice
-from ..problem import Problem
+from ..problem import Hypotheses, Problem
 from .likelihood import Likelihood
-from .posterior import combine
+from .posterior import check_sampling, combine, resolve_prior_weights
 from .prior import fitted, spike_and_slab_priors
 from .quadrature import integrate
+
+if TYPE_CHECKING:
+    import pymc as pm
 
 
 @dataclass(frozen=True)
 class SpikeAndSlab:
-    """Posterior probabilities of hypotheses of one family that differ in one parameter."""
+    """Posterior probabilities of hypotheses of one family that differ in one parameter.
+
+    The slab is centred on the null value, or the shared boundary, on that parameter's link scale, and is truncated
+    and renormalised to each hypothesis's range. Every other free parameter is flat on its link scale. The predictive
+    averages over the hypotheses and over each one's posterior.
+
+    Parameters
+    ----------
+    slab
+        "normal" or "cauchy".
+    scale
+        The slab's width, in unit-information standard deviations: √n times the standard error at the null.
+    prior_weights
+        The hypotheses' prior probabilities, in order or by name. By default they are equal.
+    engine
+        "quadrature", or "pymc" for NUTS and bridge sampling on one model per hypothesis.
+    n_points
+        For quadrature, the most points that stand for one hypothesis's posterior in the predictive.
+    draws, tune, chains
+        For PyMC, as in `pm.sample`.
+    """
 
     slab: Literal["normal", "cauchy"] = "normal"
     scale: float = 1
@@ -28,6 +51,9 @@ class SpikeAndSlab:
     engine: Literal["quadrature", "pymc"] = "quadrature"
     _: KW_ONLY
     n_points: int = 400
+    draws: int = 1000
+    tune: int = 500
+    chains: int = 2
 
     def __post_init__(self) -> None:
         check_choice("slab", self.slab, ("normal", "cauchy"))
@@ -37,11 +63,26 @@ class SpikeAndSlab:
         if not 0 < self.scale < math.inf:
             raise ValueError(f"scale must be positive and finite, not {self.scale}.")
         check_count("n_points", self.n_points, 10, 100_000)
+        check_sampling(self.draws, self.tune, self.chains)
+
+    def models(self, x: Any, hypotheses: Hypotheses) -> "dict[str, pm.Model]":
+        """One PyMC model per hypothesis, to read or change. The data are the observed variable "x"."""
+        from .models import build_model
+
+        problem = Problem(x, hypotheses)
+        priors, likelihood = spike_and_slab_priors(problem, self.slab, float(self.scale)), Likelihood(problem)
+        parts = zip(problem.names, priors, fitted(problem), strict=True)
+        return {name: build_model(problem.x, prior, likelihood, fit) for name, prior, fit in parts}
 
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
-        given = np.ones(problem.k) if self.prior_weights is None else self.prior_weights
-        prior_weights = check_weights(given, problem.names, "prior weights")
+        prior_weights = resolve_prior_weights(self.prior_weights, problem)
         priors = spike_and_slab_priors(problem, self.slab, float(self.scale))
         parts, likelihood = zip(problem.names, priors, fitted(problem), strict=True), Likelihood(problem)
+        # This also refuses an improper posterior, which sampling would not notice.
         posteriors = [integrate(name, prior, likelihood, fit, self.n_points) for name, prior, fit in parts]
-        return combine(problem, posteriors, prior_weights)
+        if self.engine == "quadrature":
+            return combine(problem, posteriors, prior_weights)
+        from .fits import weigh_models
+
+        models = self.models(problem.x, problem.hypotheses)
+        return weigh_models(problem, models, prior_weights, (self.draws, self.tune, self.chains), rng)
