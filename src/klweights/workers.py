@@ -6,10 +6,22 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 
 from .limits import check_count
 
 _QUIET_SECONDS = 1.0
+_one_core = ContextVar("one_core", default=False)
+
+
+@contextlib.contextmanager
+def one_core() -> Iterator[None]:
+    """Within this, work starts no workers and shows no progress bar: it is itself one worker's share."""
+    token = _one_core.set(True)
+    try:
+        yield
+    finally:
+        _one_core.reset(token)
 
 
 def count_workers(n_jobs: int) -> int:
@@ -17,6 +29,8 @@ def count_workers(n_jobs: int) -> int:
     check_count("n_jobs", n_jobs, -1024, 1024)
     if n_jobs == 0:
         raise ValueError("n_jobs must not be 0: use 1 for no parallel work, or -1 for every core.")
+    if _one_core.get():
+        return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
 
@@ -43,6 +57,7 @@ def in_order[A, B](function: Callable[[A], B], items: Iterable[A], n_threads: in
 def progress_bar(label: str, total: int, enabled: bool = True) -> Iterator[Callable[[int], None]]:
     """Yield a function that counts work done. A bar appears in a terminal or notebook once the work proves long."""
     started, done, bar = time.monotonic(), 0, None
+    enabled = enabled and not _one_core.get()
 
     def advance(amount: int) -> None:
         nonlocal done, bar

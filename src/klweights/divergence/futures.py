@@ -1,0 +1,98 @@
+"""KL for m > 1 future values in one dimension."""
+
+import functools
+
+import numpy as np
+from numpy import ndarray
+from numpy.polynomial.hermite_e import hermevander
+from scipy import sparse, special
+
+from ..predictive import Predictive, log_mixture
+from .continuous import FEW_POINTS
+from .infinite import covering_part
+from .single import rule_for, single_kl
+from .sufficient import sufficient_kl
+from .truth import Truth
+
+_IMPOSSIBLE = -1e200  # stands for -inf where a count of zero multiplies it
+_POINTS_AT_ONCE = 64
+
+
+@np.errstate(all="ignore")
+def joint_kl(truth: Truth, predictive: Predictive, m: int) -> float:
+    if predictive.n_points == 1:
+        return m * single_kl(truth, predictive)
+    # Some samples reach both ends of the truth's support, and only a component that holds both can produce them.
+    covering = covering_part(truth, predictive)
+    if covering is None:
+        return np.inf
+    if (exact := sufficient_kl(truth, predictive, m)) is not None:
+        return exact
+    marginal = single_kl(truth, predictive)
+    if marginal == np.inf or (covering is not predictive and single_kl(truth, covering) == np.inf):
+        return np.inf
+    return _futures(truth, m, predictive.n_points <= FEW_POINTS).kl(predictive)
+
+
+class _Futures:
+    """Samples of m values from a fine grid that stands in for the truth, the same for every predictive.
+
+    A sample is a vector of counts, so densities are needed only on the grid, however large m is.
+    """
+
+    def __init__(self, truth: Truth, m: int, few_points: bool) -> None:
+        n_samples, step = (8192, 0.02) if few_points else (2048, 0.125)
+        self.x, self.chance = rule_for(truth).grid(step)
+        self.m, self.log_f = m, truth.logpdf(self.x)
+        counts = _balanced_counts(self.chance, m, n_samples, np.random.default_rng(0))
+        self.drawn = np.unique(counts.indices)
+        self.counts = counts[:, self.drawn]
+        if self.counts.nnz > 0.1 * n_samples * len(self.drawn):
+            self.counts = self.counts.toarray()
+        self.controls = self._controls()
+
+    def _controls(self) -> ndarray:
+        """Functions of a sample that have mean zero: sums of smooth scores, and the products of those sums.
+
+        Where the components are close to each other, the log ratio is nearly a quadratic in such sums.
+        """
+        scores = special.ndtri(np.clip(np.cumsum(self.chance) - self.chance / 2, 1e-6, 1 - 1e-6))
+        features = hermevander(np.tanh(scores / 3), 4)[:, 1:]
+        features -= self.chance @ features
+        variance, axes = np.linalg.eigh(features.T * self.chance @ features)
+        kept = variance > 1e-12
+        sums = self.counts @ (features @ axes[:, kept] / np.sqrt(self.m * variance[kept]))[self.drawn]
+        first, second = np.triu_indices(kept.sum())
+        return np.c_[sums, sums[:, first] * sums[:, second] - (first == second)]
+
+    def kl(self, predictive: Predictive) -> float:
+        log_ratio = np.full(self.counts.shape[0], -np.inf)
+        for hypothesis, theta, log_weights in predictive.points:
+            for start in range(0, len(theta), _POINTS_AT_ONCE):
+                chunk = slice(start, start + _POINTS_AT_ONCE)
+                table = hypothesis.log_density_table(self.x[None, self.drawn], theta[chunk]) - self.log_f[self.drawn]
+                joint = np.maximum(table, _IMPOSSIBLE) @ self.counts.T
+                log_ratio = np.logaddexp(log_ratio, log_mixture(joint, log_weights[chunk]))
+        # One more control follows this predictive's own rare events: the sum of its log ratios for single values.
+        single = predictive.logpdf(self.x) - self.log_f
+        own = self.counts @ single[self.drawn] - self.m * (self.chance @ np.where(single > -np.inf, single, 0.0))
+        design = np.c_[self.controls, own]
+        means = design.mean(axis=0)
+        design -= means
+        slopes = np.linalg.lstsq(design.T @ design, design.T @ log_ratio, rcond=1e-12)[0]
+        return means @ slopes - log_ratio.mean()
+
+
+_futures = functools.lru_cache(maxsize=6)(_Futures)
+
+
+def _balanced_counts(chance: ndarray, m: int, n_samples: int, rng: np.random.Generator) -> sparse.csr_array:
+    """(sample, value) counts. For moderate m, each value occurs over all samples as often as its chance says."""
+    if m > 1000:
+        blocks = [sparse.csr_array(rng.multinomial(m, chance, 128).astype(float)) for _ in range(n_samples // 128)]
+        return sparse.vstack(blocks, format="csr")
+    totals = np.diff(np.round(np.r_[0, np.cumsum(chance)] * m * n_samples)).astype(int)
+    values = rng.permutation(np.repeat(np.arange(len(chance), dtype=np.int32), totals))
+    counts = sparse.csr_array((np.ones(len(values)), values, np.arange(n_samples + 1) * m), (n_samples, len(chance)))
+    counts.sum_duplicates()
+    return counts

@@ -1,0 +1,20 @@
+"""KL for one future value in one dimension."""
+
+import numpy as np
+
+from ..predictive import Predictive
+from .continuous import ContinuousRule
+from .discrete import DiscreteRule
+from .infinite import covers
+from .truth import Truth, per_truth
+
+
+@per_truth
+@np.errstate(all="ignore")
+def rule_for(truth: Truth) -> ContinuousRule | DiscreteRule:
+    return DiscreteRule(truth) if truth.discrete else ContinuousRule(truth)
+
+
+@np.errstate(all="ignore")
+def single_kl(truth: Truth, predictive: Predictive) -> float:
+    return rule_for(truth).kl(predictive) if covers(truth, predictive) else np.inf

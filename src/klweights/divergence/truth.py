@@ -1,0 +1,124 @@
+"""One interface to a known distribution, be it a fixed hypothesis or SciPy's."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from ..hypothesis import Hypothesis
+from ..predictive import Predictive
+
+type Function = Callable[[Any], Any]
+
+# What is prepared for a truth, such as its quadrature nodes, is kept for this many of the latest ones.
+per_truth = functools.lru_cache(maxsize=16)
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    source: Any
+    text: str
+    discrete: bool
+    logpdf: Function
+    draw: Callable[[int, np.random.Generator], ndarray]
+    event_shape: tuple[int, ...] = ()
+    # The rest are for one dimension only.
+    support: tuple[float, float] = (-np.inf, np.inf)
+    cdf: Any = None
+    sf: Any = None
+    ppf: Any = None
+    isf: Any = None
+
+    def check_comparable(self, other: Predictive | Hypothesis) -> None:
+        if self.discrete != other.discrete:
+            own, others = ("discrete", "continuous") if self.discrete else ("continuous", "discrete")
+            raise ValueError(f"The truth is {own} and the hypotheses are {others}, so they cannot be compared.")
+        if self.event_shape != other.event_shape:
+            raise ValueError(
+                f"The truth's values have shape {self.event_shape}, but those of the hypotheses {other.event_shape}."
+            )
+
+
+def as_truth(source: Any) -> Truth:
+    """A fixed hypothesis, a frozen SciPy distribution or one of SciPy's random variables, checked."""
+    if isinstance(source, Hypothesis):
+        return _of_hypothesis(source)
+    if not isinstance(source, type):
+        if hasattr(source, "iccdf"):
+            return _of_random_variable(source)
+        if type(source).__name__ == "multivariate_normal_frozen":
+            return _of_multivariate_normal(source)
+        if hasattr(source, "rvs") and hasattr(source, "isf"):
+            return _of_frozen(source)
+    raise TypeError(
+        "The truth must be a hypothesis with every parameter fixed, or a SciPy distribution that is one-dimensional "
+        f"or multivariate Normal, not {type(source).__name__}."
+    )
+
+
+@per_truth
+def _of_hypothesis(hypothesis: Hypothesis) -> Truth:
+    predictive, theta = Predictive.of(hypothesis), hypothesis.lower
+
+    def fixed(function: Callable[..., Any]) -> Function:
+        return lambda x: function(x, *theta)
+
+    def draw(n: int, rng: np.random.Generator) -> ndarray:
+        return hypothesis.rvs((n,), rng, *theta)
+
+    common = hypothesis, repr(hypothesis), hypothesis.discrete, predictive.logpdf, draw
+    if hypothesis.event_shape:
+        return Truth(*common, hypothesis.event_shape)
+    tails = map(fixed, (hypothesis.cdf, hypothesis.sf, hypothesis.ppf, hypothesis.isf))
+    return Truth(*common, (), predictive.support(), *tails)
+
+
+def _checked_support(distribution: Any, text: str) -> tuple[float, float]:
+    low, high = distribution.support()
+    if np.ndim(low) or np.ndim(high):
+        raise ValueError(f"The truth must be one distribution, but {text} has arrays as parameters.")
+    if not low <= high:
+        raise ValueError(f"The truth {text} has impossible parameters.")
+    return float(low), float(high)
+
+
+@per_truth
+def _of_frozen(frozen: Any) -> Truth:
+    family = getattr(frozen, "dist", frozen)
+    name = getattr(family, "name", type(family).__name__)
+    if family is frozen and getattr(family, "numargs", 0):
+        raise TypeError(f"The truth needs its parameters: write {name}({family.shapes}), with numbers.")
+    arguments = [*map(str, getattr(frozen, "args", ())), *(f"{k}={v}" for k, v in getattr(frozen, "kwds", {}).items())]
+    text, discrete = f"scipy.stats.{name}({', '.join(arguments)})", hasattr(family, "pmf")
+    support = _checked_support(frozen, text)
+    if discrete and frozen.logpmf(median := float(frozen.ppf(0.5))) == 0:
+        support = median, median  # SciPy states the family's support also for binom(5, 0)
+
+    def draw(n: int, rng: np.random.Generator) -> ndarray:
+        return frozen.rvs(size=n, random_state=rng)
+
+    logpdf = frozen.logpmf if discrete else frozen.logpdf
+    return Truth(frozen, text, discrete, logpdf, draw, (), support, frozen.cdf, frozen.sf, frozen.ppf, frozen.isf)
+
+
+@per_truth
+def _of_random_variable(variable: Any) -> Truth:
+    text = " ".join(str(variable).split())
+    support = _checked_support(variable, text)
+    discrete = any(base.__name__ == "DiscreteDistribution" for base in type(variable).__mro__)
+
+    def draw(n: int, rng: np.random.Generator) -> ndarray:
+        return variable.sample(n, rng=rng)
+
+    logpdf, tails = variable.logpmf if discrete else variable.logpdf, (variable.cdf, variable.ccdf)
+    return Truth(variable, text, discrete, logpdf, draw, (), support, *tails, variable.icdf, variable.iccdf)
+
+
+@per_truth
+def _of_multivariate_normal(frozen: Any) -> Truth:
+    from ..general.mvnormal import MvNormal
+
+    return _of_hypothesis(MvNormal(mu=frozen.mean.tolist(), cov=frozen.cov.tolist()))

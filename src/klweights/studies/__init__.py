@@ -1,0 +1,8 @@
+"""Simulation studies: every method on the same data sets from a known truth, judged by expected KL."""
+
+from .expected import expected_kl
+from .replicate import Replicate, replay
+from .scenario import Scenario, Sweep, sweep
+from .simulation import StudyWarning, simulate
+
+__all__ = ["Replicate", "Scenario", "StudyWarning", "Sweep", "expected_kl", "replay", "simulate", "sweep"]

@@ -1,0 +1,55 @@
+"""The summary of a study."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def _mean_and_error(name: str, values: xr.DataArray) -> dict[str, xr.DataArray]:
+    count = values.sizes["replicate"]
+    mean = values.mean("replicate", skipna=False)
+    variance = ((values - mean) ** 2).sum("replicate", skipna=False) / (count - 1)
+    return {name: mean, f"{name}_mcse": (variance / count) ** 0.5}
+
+
+@np.errstate(all="ignore")
+def expected_kl(runs: xr.Dataset, reference: str | None = None) -> xr.Dataset:
+    """Each method's mean KL over the replicates, and its paired difference from a reference method.
+
+    Nothing is skipped: one infinite KL makes the mean infinite, and one failure makes it NaN.
+
+    Parameters
+    ----------
+    runs
+        What `simulate` returned, or a selection from it.
+    reference
+        A method's label. By default it is, in each scenario, the method with the least mean.
+
+    Returns
+    -------
+    A Dataset over (scenario, method) of `kl`, `kl_diff` (the method's less the reference's, so positive is worse),
+    their Monte Carlo standard errors `kl_mcse` and `kl_diff_mcse`, `share_infinite` and `failures`. With quantiles
+    it also has the mean `exceedance` and `exceedance_mcse`.
+    """
+    import xarray as xr
+
+    if not isinstance(runs, xr.Dataset) or "kl" not in runs or not {"method", "replicate"} <= set(runs["kl"].dims):
+        raise TypeError("runs must be a Dataset from simulate, with its method and replicate dimensions.")
+    kl, labels = runs["kl"], runs["method"].values.tolist()
+    if reference is not None and reference not in labels:
+        raise ValueError(f"The reference {reference!r} is not one of the methods: {', '.join(map(repr, labels))}.")
+    summary = _mean_and_error("kl", kl)
+    chosen = summary["kl"].fillna(np.inf).argmin("method") if reference is None else labels.index(reference)
+    is_reference = xr.DataArray(np.arange(len(labels)), {"method": runs["method"]}) == chosen
+    difference = kl - kl.where(is_reference, 0.0).sum("method", skipna=False)
+    summary |= _mean_and_error("kl_diff", difference.where(~is_reference | kl.isnull(), 0.0))
+    summary["share_infinite"] = (kl == np.inf).mean("replicate")
+    summary["failures"] = runs["failed"].sum("replicate")
+    if "exceedance" in runs:
+        summary |= _mean_and_error("exceedance", runs["exceedance"])
+    return xr.Dataset(summary, attrs=runs.attrs | ({} if reference is None else {"reference": reference}))

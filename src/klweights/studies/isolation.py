@@ -1,0 +1,61 @@
+"""The conditions under which replicates run: one thread each, and warnings collected in place of shown."""
+
+import contextlib
+import threading
+import warnings
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from ..workers import one_core
+
+_heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
+
+
+class _ProcessSettings:
+    """Thread limits and warning filters belong to the process, in which Dask may run several blocks at once.
+
+    The first block to enter sets them, and the last to leave restores them.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._undo = threading.Lock(), 0, contextlib.ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._undo.enter_context(threadpool_limits(1))
+                self._undo.enter_context(warnings.catch_warnings(action="always"))
+                for category in (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning):
+                    warnings.simplefilter("ignore", category)
+                self._show, warnings.showwarning = warnings.showwarning, self._collect
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._undo.close()
+
+    def _collect(self, message: Any, category: type[Warning], *place: Any, **more: Any) -> None:
+        if (heard := _heard.get()) is None:
+            self._show(message, category, *place, **more)
+        else:
+            heard.append(f"{category.__name__}: {message}")
+
+
+_process_settings = _ProcessSettings()
+
+
+@contextlib.contextmanager
+def isolated() -> Iterator[list[str]]:
+    """Yield the list to which this thread's warnings go."""
+    heard: list[str] = []
+    token = _heard.set(heard)
+    try:
+        with _process_settings, one_core():
+            yield heard
+    finally:
+        _heard.reset(token)

@@ -1,0 +1,72 @@
+"""One simulated data set, and how to get it back from a study."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy import ndarray
+
+from ..divergence import as_truth
+from ..limits import check_count
+from ..weighing import Weighing, weigh
+from .scenario import Scenario, cell_name, check_scenarios
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True, eq=False)
+class Replicate:
+    """A study's data set `x`, and the `seed` that every method was given for it."""
+
+    scenario: Scenario
+    x: ndarray = field(repr=False)
+    seed: int
+
+    @classmethod
+    def draw(cls, scenario: Scenario, name: str, study_seed: int, number: int) -> Replicate:
+        """Only the study's seed, the scenario's name and the replicate's number decide the random stream."""
+        key = hashlib.sha256(json.dumps([study_seed, name, number]).encode()).digest()
+        rng = np.random.default_rng(int.from_bytes(key))
+        seed = int(rng.integers(2**53))
+        return cls(scenario, np.asarray(as_truth(scenario.truth).draw(scenario.n, rng), float), seed)
+
+    def weigh(self, method: Any) -> Weighing:
+        """The method's whole result, as in the study. A method that failed there raises its error here."""
+        return weigh(self.x, self.scenario.hypotheses, method, rng=self.seed)
+
+
+def study_settings(runs: xr.Dataset) -> dict[str, Any]:
+    if "settings" not in getattr(runs, "attrs", {}):
+        raise TypeError("runs must be the Dataset that simulate returned, with its attributes.")
+    return json.loads(runs.attrs["settings"])
+
+
+def replay(
+    runs: xr.Dataset, scenarios: Mapping[str, Scenario] | Scenario, scenario: str | Mapping[str, Any], replicate: int
+) -> Replicate:
+    """One replicate of a study: its data `x`, and `weigh(method)` to refit them exactly as the study did.
+
+    Parameters
+    ----------
+    runs, scenarios
+        What `simulate` returned, and the scenarios that it was given.
+    scenario
+        A scenario's name or, for a sweep, a dict of a value for each axis.
+    replicate
+        The replicate's number.
+    """
+    settings, named = study_settings(runs), check_scenarios(scenarios)
+    name = cell_name(scenario) if isinstance(scenario, Mapping) else str(scenario)
+    for known in (settings["scenarios"], named):
+        if name not in known:
+            raise ValueError(f"There is no scenario {name!r}: the names are like {next(iter(known))!r}.")
+    if named[name].describe() != settings["scenarios"][name]:
+        raise ValueError(f"The scenario {name!r} differs from the one that the study ran.")
+    check_count("replicate", replicate, 0, settings["n_replicates"] - 1)
+    return Replicate.draw(named[name], name, json.loads(runs.attrs["seed"]), int(replicate))

@@ -1,0 +1,127 @@
+"""What a study simulates: one scenario, or a grid of them."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ..divergence import as_truth
+from ..limits import MAX_VALUES, check_count
+from ..problem import Hypotheses, check_hypotheses
+from ..ranges import number_text
+
+MAX_SCENARIOS = 100_000
+
+# The names that a study's result and its summary use themselves.
+_RESERVED = {"scenario", "method", "replicate", "hypothesis", "m", "quantile", "failed", "error", "warning"}
+_RESERVED |= {"share_infinite", "failures"}
+_RESERVED |= {name + end for name in ("kl", "kl_diff", "weight", "exceedance") for end in ("", "_mcse")}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Data sets of `n` values from `truth`, on which methods weigh `hypotheses`.
+
+    The truth is a hypothesis with every parameter fixed, or a SciPy distribution. It need not lie in any hypothesis.
+    """
+
+    truth: Any
+    hypotheses: Hypotheses
+    n: int
+
+    def __post_init__(self) -> None:
+        check_count("n", self.n, 2, MAX_VALUES)
+        hypotheses = check_hypotheses(self.hypotheses)
+        as_truth(self.truth).check_comparable(next(iter(hypotheses.values())))
+        object.__setattr__(self, "hypotheses", hypotheses)
+        object.__setattr__(self, "n", int(self.n))
+
+    @property
+    def named(self) -> dict[str, Any]:
+        """The hypotheses by name."""
+        return dict(self.hypotheses)  # type: ignore[arg-type]
+
+    def describe(self) -> dict[str, Any]:
+        hypotheses = [[name, repr(hypothesis)] for name, hypothesis in self.named.items()]
+        return {"truth": as_truth(self.truth).text, "hypotheses": hypotheses, "n": self.n}
+
+
+def cell_name(cell: Mapping[str, Any]) -> str:
+    """A grid cell's name, which does not depend on the order of the axes or on 1 being written 1.0."""
+    return ", ".join(
+        f"{axis}={value if isinstance(value, str | bool | np.bool_) else number_text(value)}"
+        for axis, value in sorted(cell.items())
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep(Mapping[str, Scenario]):
+    """Named scenarios that fill a grid, the last axis running fastest. `sweep` makes one."""
+
+    axes: dict[str, list[Any]]
+    scenarios: dict[str, Scenario]
+
+    def __getitem__(self, name: str) -> Scenario:
+        return self.scenarios[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.scenarios)
+
+    def __len__(self) -> int:
+        return len(self.scenarios)
+
+
+def _check_axis(name: str, given: Any) -> list[Any]:
+    if name in _RESERVED or not name.isidentifier():
+        raise ValueError(f"An axis cannot be called {name!r}: use a plain name that a study's result does not have.")
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise TypeError(f"The axis {name} must be a list of values, not {given!r}.")
+    values = [value.item() if hasattr(value, "item") else value for value in given]
+    if not (all(isinstance(v, str) for v in values) or all(isinstance(v, Real) and v == v for v in values)):
+        raise TypeError(f"The values of {name} must be all numbers or all text: use names, and look the objects up.")
+    if not 0 < len(values) == len(set(values)):
+        raise ValueError(f"The axis {name} needs at least one value, and none twice.")
+    return values
+
+
+def sweep(make_scenario: Callable[..., Scenario], /, **axes: Iterable[Any]) -> Sweep:
+    """A scenario for each combination of the axes' values. In a study, each axis becomes a dimension.
+
+    Examples
+    --------
+    >>> import klweights as klw
+    >>> shift = {"null": klw.Normal(mu=0, sigma=1), "effect": klw.Normal(sigma=1)}
+    >>> list(sweep(lambda n, mu: Scenario(klw.Normal(mu=mu, sigma=1), shift, n), n=[10, 30], mu=[0.5]))
+    ['mu=0.5, n=10', 'mu=0.5, n=30']
+    """
+    grid = {name: _check_axis(name, values) for name, values in axes.items()}
+    if not grid:
+        raise ValueError("A sweep needs at least one axis, such as n=[10, 30].")
+    check_count("The number of scenarios", math.prod(map(len, grid.values())), 1, MAX_SCENARIOS)
+    cells = (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
+    return Sweep(grid, check_scenarios({cell_name(cell): make_scenario(**cell) for cell in cells}))
+
+
+def check_labels(labelled: Mapping[str, Any], what: str) -> None:
+    if not labelled:
+        raise ValueError(f"A study needs at least one {what}.")
+    for label in labelled:
+        if not isinstance(label, str) or not label:
+            raise TypeError(f"A {what}'s name must be text and not empty, but one is {label!r}.")
+
+
+def check_scenarios(scenarios: Mapping[str, Scenario] | Scenario) -> dict[str, Scenario]:
+    """Scenarios by name. A lone one is named by its truth and n."""
+    if isinstance(scenarios, Scenario):
+        return {f"{as_truth(scenarios.truth).text}, n={scenarios.n}": scenarios}
+    if not isinstance(scenarios, Mapping):
+        raise TypeError(f"scenarios must be a dict of names to scenarios, not {type(scenarios).__name__}.")
+    check_labels(scenarios, "scenario")
+    for name, scenario in scenarios.items():
+        if not isinstance(scenario, Scenario):
+            raise TypeError(f"{name!r} must be a Scenario, not {type(scenario).__name__}.")
+    return dict(scenarios)

@@ -1,0 +1,119 @@
+"""`simulate`."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..methods.resampling import FutureSize
+from ..weighing import as_seed
+from ..workers import count_workers, progress_bar
+from .block import Rows
+from .checkpoint import Checkpoint
+from .execution import Schedule, run_locally, run_on_cluster
+from .scenario import Scenario
+from .study import Study
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class StudyWarning(UserWarning):
+    """Methods failed or warned on some replicates of a study."""
+
+
+def simulate(
+    scenarios: Mapping[str, Scenario] | Scenario,
+    methods: Mapping[str, Any],
+    *,
+    m: FutureSize | Sequence[FutureSize] = 1,
+    n_replicates: int = 500,
+    quantiles: float | Sequence[float] = (),
+    rng: Any = None,
+    n_jobs: int = -1,
+    client: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+) -> xr.Dataset:
+    """Run every method on the same simulated data sets, and find KL(truth, predictive) for each.
+
+    A replicate's numbers depend only on the seed, its scenario with its name, its number and the method: not on the
+    workers, nor on what else is in the study. Summarise the result with `expected_kl`.
+
+    Parameters
+    ----------
+    scenarios
+        A dict of names to scenarios, or a `sweep`, whose axes then replace the `scenario` dimension.
+    methods
+        A dict of labels to methods. A plain `function(x, hypotheses)`, which may also take `rng`, will do.
+    m
+        The number of future values by which a predictive is judged; "n" is the scenario's n. A list adds a dimension.
+    n_replicates
+        Data sets per scenario.
+    quantiles
+        Probabilities p for which to keep the true chance of passing the predictive's p-quantile.
+    rng
+        A seed or a NumPy Generator. The result records it, also when none was given.
+    n_jobs
+        Local processes. -1 is one per core, started only if the study takes more than a few seconds.
+    client
+        A `dask.distributed.Client` to run on in their place.
+    checkpoint
+        A folder for finished replicates. Call again to resume, or with more replicates to extend.
+    progress
+        Show a progress bar on long work.
+
+    Returns
+    -------
+    A Dataset over (scenario, method, replicate) of `kl`, `weight` (by hypothesis), `exceedance` (by quantile),
+    `failed`, and the text of any `error` and first `warning`. Where a method failed, `kl` is NaN.
+
+    Examples
+    --------
+    >>> import klweights as klw
+    >>> scenario = Scenario(klw.Normal(mu=0, sigma=1), {"free": klw.Normal(sigma=1)}, n=10)
+    >>> simulate({"null": scenario}, {"plug-in": klw.PlugIn()}, n_replicates=20, rng=1)["kl"].shape
+    (1, 1, 20)
+    """
+    count_workers(n_jobs)
+    if client is not None and not hasattr(client, "nthreads"):
+        raise TypeError(f"client must be a dask.distributed.Client, not {type(client).__name__}.")
+    folder = None if checkpoint is None else Checkpoint(checkpoint)
+    study = Study(
+        scenarios, methods, m, quantiles, n_replicates, as_seed(folder.seed if folder and rng is None else rng)
+    )
+    blocks = folder.resume(study.identity()) if folder else []
+    schedule = Schedule(study.missing(blocks))
+
+    def keep(rows: Rows) -> None:
+        blocks.append(rows)
+        if folder:
+            folder.add(rows)
+        advance(len(rows.replicate))
+
+    try:
+        with progress_bar("Simulating", schedule.left, progress) as advance:
+            if client is None:
+                run_locally(schedule, n_jobs, keep)
+            else:
+                run_on_cluster(schedule, client, keep)
+    finally:
+        if folder:
+            folder.flush()
+    runs = study.label(Rows.join(blocks))
+    _warn_once(runs)
+    return runs
+
+
+def _warn_once(runs: xr.Dataset) -> None:
+    lines = []
+    for name, verb in (("error", "failed"), ("warning", "warned")):
+        for label in runs["method"].values.tolist():
+            messages = runs[name].sel(method=label).values
+            if (said := messages[messages != ""]).size:
+                lines.append(f"{label!r} {verb} on {said.size:,} of {messages.size:,} data sets, first with {said[0]}")
+    if lines:
+        lines.append('The result\'s "error" and "warning" hold each message.')
+        warnings.warn("\n".join(lines), StudyWarning, stacklevel=3)
