@@ -171,4 +171,5 @@ def test_the_default_comparison_holds_pymc_fits(tmp_path):
     sampled = tree["comparison"].sel({"method": "SpikeAndSlab"})
     assert sampled["weight"].values == pytest.approx(exact["weight"].values, abs=0.01)
     assert sampled["elpd"].item() == exact["elpd"].item()
+    assert "divergent draws, an R-hat of 1.0" in repr(klw.describe(tree))
     assert list(klw.result(tree, "SpikeAndSlab").inference.subtrees) == list(T_TEST)

@@ -62,6 +62,12 @@ def method_notes(diagnostics: Mapping[str, Any]) -> Iterator[str]:
         yield f"{count:,} resample(s) left no hypothesis a fit, and were dropped."
     if count := diagnostics.get("skipped_rows"):
         yield f"{count:,} held-out row(s) were impossible under every fit, and were skipped."
+    if sampled := diagnostics.get("sampling", {}).values():
+        divergent, r_hat, ess = ([fit[name] for fit in sampled] for name in ("divergent", "r_hat", "ess"))
+        yield (
+            f"PyMC's fits had at worst {np.max(divergent):.1%} divergent draws, an R-hat of {np.max(r_hat):.3f} "
+            f"and {np.min(ess):,.0f} effective draws."
+        )
     if "penalty" in diagnostics:
         yield f"Cross-validation chose the penalty {diagnostics['penalty']:.3g}."
 
