@@ -111,7 +111,7 @@ def _warn_once(runs: xr.Dataset) -> None:
     lines = []
     for name, verb in (("error", "failed"), ("warning", "warned")):
         for label in runs["method"].values.tolist():
-            messages = runs[name].sel(method=label).values
+            messages = runs[name].sel({"method": label}).values
             if (said := messages[messages != ""]).size:
                 lines.append(f"{label!r} {verb} on {said.size:,} of {messages.size:,} data sets, first with {said[0]}")
     if lines:
