@@ -45,8 +45,9 @@ def test_weights_lie_on_the_simplex(method, x, hypotheses):
     assert fit.weights.sum() == pytest.approx(1, abs=1e-12)
     assert (fit.mcse >= 0).all()
     assert_allclose([np.exp(part.log_weights).sum() for part in fit.inference.points], fit.weights, atol=1e-9)
-    if len(fit.replicates):
-        assert_allclose(fit.replicates.mean("resample"), fit.weights, atol=0.5 if "Regul" in repr(method) else 1e-8)
+    assert_allclose(fit.replicates.sum("hypothesis"), 1)
+    if len(fit.replicates) and "penalty" not in fit.diagnostics:
+        assert_allclose(fit.replicates.mean("resample"), fit.weights, atol=1e-8)
 
 
 @problems

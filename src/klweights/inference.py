@@ -27,7 +27,7 @@ class Inference:
     points: list[Points]  # one entry per hypothesis; empty when the predictive is not a mixture of their families
     # Zero when nothing is random. A function defers an error that costs more than the weights themselves.
     mcse: ndarray | Callable[[], ndarray] | None = None
-    replicates: ndarray | None = None  # (resample, hypothesis); their mean is the weights
+    replicates: ndarray | None = None  # (resample, hypothesis); without a penalty, their mean is the weights
     resample_estimates: list[ndarray] | None = None  # per hypothesis, (resample, parameter); NaN where no fit
     resample_probability: ndarray | None = None  # only for the ideal bootstrap, whose resamples are not equally likely
     log_evidence: ndarray | None = None  # only for Bayesian methods, whose weights are posterior probabilities

@@ -1,4 +1,4 @@
-"""The largest inputs that the package takes, and the check of a whole-number setting."""
+"""The largest inputs that the package takes, and the checks of simple settings."""
 
 from numbers import Integral
 
@@ -18,3 +18,8 @@ def check_count(name: str, value: object, least: int, most: int) -> None:
         raise TypeError(f"{name} must be a whole number, not {value!r}.")
     if not least <= int(value) <= most:
         raise ValueError(f"{name} must be from {least:,} to the limit of {most:,}, not {int(value):,}.")
+
+
+def check_flag(name: str, value: object) -> None:
+    if value not in (True, False):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")

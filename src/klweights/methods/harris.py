@@ -9,6 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..inference import Inference
+from ..limits import check_flag
 from ..problem import Problem
 from ..sample import Resamples
 from .resampling import average_replicates, check_n_resamples, join_estimates, resample_blocks
@@ -41,6 +42,7 @@ class Harris:
     n_resamples: float = 1000
 
     def __post_init__(self) -> None:
+        check_flag("parametric", self.parametric)
         check_n_resamples(self.n_resamples)
         if self.parametric and self.n_resamples == math.inf:
             raise ValueError("The parametric bootstrap needs a finite n_resamples.")

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..inference import Inference, ResampleWarning
-from ..limits import MAX_EXACT_N
+from ..limits import MAX_EXACT_N, check_flag
 from ..problem import Problem
 from ..solver import Rows
 
 
 def check_exact(problem: Problem, exact: bool) -> None:
+    check_flag("exact", exact)
     if exact and problem.n > MAX_EXACT_N:
         raise ValueError(f"exact=True costs n², so it is limited to n of at most {MAX_EXACT_N:,}, not {problem.n:,}.")
 
