@@ -33,6 +33,8 @@ def predictive_view(results: Results, given: tuple[float, float] | None) -> tupl
         return low, high
     tails = np.median([each.fit.predictive.ppf([0.01, 0.99]) for each in results], axis=0)
     (least, most), (start, end) = widen(low, high, 0.08), widen(low, high, 0.35)
+    if results[0].fit.predictive.discrete:  # a share of a short range is less than one count
+        start, end, tails = start - 2, end + 2, tails + np.array([0, 1])
     return float(np.clip(tails[0], start, least)), float(np.clip(tails[1], most, end))
 
 

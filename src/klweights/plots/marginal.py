@@ -21,7 +21,7 @@ class Marginal(NamedTuple):
         kept = (masses > 1e-4 * masses.max()) & (nodes > self.bounds[0]) & (nodes < self.bounds[1])
         # Masses that rise and then fall are a quadrature rule's, where kernels would show a false peak at each node.
         rises = np.diff(masses[masses > 0.01 * masses.max()]) > 0
-        regular = kept.sum() > 3 and rises.any() and np.count_nonzero(np.diff(rises)) <= 1
+        regular = np.ptp(self.masses) > 0 and kept.sum() > 3 and rises.any() and np.count_nonzero(np.diff(rises)) <= 1
         density = self._between_nodes(nodes[kept], masses[kept], grid) if regular else self._kernels(grid)
         return np.where((grid > self.bounds[0]) & (grid <= self.bounds[1]), density * self.masses.sum(), 0.0)
 

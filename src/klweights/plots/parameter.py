@@ -122,7 +122,7 @@ def plot_parameter(
             right.plot([value, value], [0, mass], **each.style.point(**spike), clip_on=not ends[0] < value < ends[1])
     canvas.ax.set(ylim=(0, None), ylabel="Density")
     if any_spike:
-        right.set(ylim=(0, 1.05), ylabel="Mass of a spike")
+        right.set(ylim=(0, 1.05), yticks=np.linspace(0, 1, 6), ylabel="Mass of a spike")
     if right is not canvas.ax:
         right.spines["right"].set_visible(True)
         right.grid(False)

@@ -34,7 +34,7 @@ def layout(results: Sequence[Result], names: Sequence[str]) -> _Layout:
     below = np.maximum(_DROP, half)
     bottoms = -np.cumsum(above + below)
     n_rows, columns = grid_shape(len(names), 4 if len(names) < 9 else 5)
-    width = max(0.6 + CHARACTER * n_columns(labels) + 2.15 * columns, 5.0)
+    width = max(0.6 + CHARACTER * n_columns(labels) + 2.25 * columns, 5.0)
     height = n_rows * (0.7 + LINE * n_lines(titles) - bottoms[-1])
     return _Layout(labels, titles, bottoms + below, bottoms + below + above, bottoms, columns, (width, height))
 
@@ -123,7 +123,7 @@ def plot_weights(
             axes.annotate(
                 f"{weight:.2f}", (weight, y), (0, -5), textcoords="offset points", ha="center", va="top", size="x-small"
             )
-        axes.set(xlim=(-0.27, 1.27), ylim=(plan.bottoms[-1], 0), xlabel=quantity)
+        axes.set(xlim=(-0.3, 1.3), ylim=(plan.bottoms[-1], 0), xlabel=quantity)
         axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
         axes.set_yticks(plan.lines, plan.labels)
         axes.tick_params(axis="y", length=0, labelleft=canvas.starts_row(panel))
