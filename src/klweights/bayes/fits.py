@@ -81,7 +81,7 @@ def _fit(
     problem: Problem, model: pm.Model, h: Hypothesis, sampled: Sampled, rng: np.random.Generator
 ) -> tuple[Posterior, xr.DataTree]:
     tree, sizes = sampled.tree, sampled.tree["posterior"].sizes
-    theta = _parameters(h, tree["posterior"]) if sizes else None
+    theta = _parameters(h, tree.children["posterior"]) if sizes else None
     if theta is not None and not _is_family(model, problem, h, tree, theta):
         theta = None
     if sizes:

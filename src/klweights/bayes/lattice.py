@@ -22,13 +22,13 @@ class Improper(Exception):
 
 class Lattice(NamedTuple):
     at: ndarray  # (node, axis)
-    index: ndarray  # (node, axis): steps from the conditional mode
+    steps: ndarray  # (node, axis): counted from the conditional mode
     log_weights: ndarray  # of the density times the node's cell
 
     def every(self, stride: int) -> "Lattice":
         """The same rule with a step so many times as long."""
-        kept = ~(self.index % stride).any(axis=1)
-        return Lattice(self.at[kept], self.index[kept], self.log_weights[kept] + self.at.shape[1] * np.log(stride))
+        kept = ~(self.steps % stride).any(axis=1)
+        return Lattice(self.at[kept], self.steps[kept], self.log_weights[kept] + self.at.shape[1] * np.log(stride))
 
 
 def log_sum(log_values: ndarray) -> float:

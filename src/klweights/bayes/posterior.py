@@ -41,7 +41,7 @@ def check_sampling(draws: int, tune: int, chains: int) -> None:
 
 def _points(h: Hypothesis, theta: ndarray, log_weights: ndarray, log_probability: float) -> Points:
     if isinstance(h, ExtremeFamily) and h.lower[2] < h.upper[2] and h.lower[2] <= 0 <= h.upper[2]:
-        # The predictive has no end point, as xi comes as near to 0 as one likes. Finitely many points would give it one.
+        # The predictive has no end point, as xi comes as near to 0 as one likes. Finitely many points have one.
         theta = np.vstack([theta, theta[log_weights.argmax()] * [1, 1, 0]])
         log_weights = np.append(log_weights, log_weights.max() - 20)
     return Points(h, theta, log_weights - log_sum(log_weights) + log_probability)

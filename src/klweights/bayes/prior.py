@@ -98,7 +98,7 @@ class Prior:
             theta[a] = from_link(self.hypothesis.parameters[a], value)
         return theta
 
-    def log_density(self, links: Any, theta: Sequence[Any], functions: Functions = ON_ARRAYS) -> Any:
+    def log_density(self, links: Any, theta: Any, functions: Functions = ON_ARRAYS) -> Any:
         """The log density within the bounds. A flat prior with an open side counts as 1."""
         total = 0.0
         for a, value, low, high in zip(self.free, links, *(ends.tolist() for ends in self.bounds), strict=True):
