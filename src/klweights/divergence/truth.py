@@ -89,7 +89,7 @@ def _checked_support(distribution: Any, text: str) -> tuple[float, float]:
 def _of_frozen(frozen: Any) -> Truth:
     family = getattr(frozen, "dist", frozen)
     name = getattr(family, "name", type(family).__name__)
-    if family is frozen and getattr(family, "numargs", 0):
+    if family is frozen and getattr(family, "shapes", None):
         raise TypeError(f"The truth needs its parameters: write {name}({family.shapes}), with numbers.")
     arguments = [*map(str, getattr(frozen, "args", ())), *(f"{k}={v}" for k, v in getattr(frozen, "kwds", {}).items())]
     text, discrete = f"scipy.stats.{name}({', '.join(arguments)})", hasattr(family, "pmf")

@@ -76,7 +76,8 @@ def run_on_cluster(schedule: Schedule, client: Any, keep: Callable[[Rows], None]
     """Dask itself reruns the blocks of a worker that dies."""
     from distributed import as_completed
 
-    tasks, running = iter(schedule), set()
+    tasks = iter(schedule)
+    running: set[Any] = set()
     finished = as_completed(loop=client.loop)
     try:
         while schedule.left or running:

@@ -92,12 +92,12 @@ class Study:
         }
 
     def _attributes(self) -> dict[str, str]:
-        settings = self._shared_settings() | {
+        settings: dict[str, Any] = self._shared_settings() | {
             "n_replicates": self.n_replicates,
             "scenarios": {name: scenario.describe() for name, scenario in self.scenarios.items()},
             "methods": {label: re.sub(r" at 0x\w+", "", repr(method)) for label, method in self.methods.items()},
         }
-        settings["m"] = settings["m"] if self.several_m else settings["m"][0]
+        settings["m"] = self.plan.sizes if self.several_m else self.plan.sizes[0]
         return {"settings": json.dumps(settings), "seed": json.dumps(self.plan.seed)}
 
     def missing(self, blocks: list[Rows]) -> list[tuple[Job, list[int]]]:
@@ -126,7 +126,7 @@ class Study:
         import xarray as xr
 
         arrays, plan, names = self._arrange(rows), self.plan, np.array(list(self.scenarios))
-        axes = self.axes or {"scenario": names}
+        axes = self.axes or {"scenario": names.tolist()}
         shape = tuple(map(len, axes.values()))
         coords: dict[str, Any] = {**axes, "scenario": (tuple(axes), names.reshape(shape))}
         coords |= {"method": list(self.methods), "replicate": np.arange(self.n_replicates)}
