@@ -126,7 +126,7 @@ class _CompileNotice(event.Listener):
     said = False
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("klweights."):
+        if not self.said and str(started.data["dispatcher"].py_func.__module__).startswith("klweights."):
             self.said = True
             print("klweights: compiling kernels on first use; this takes some seconds.", file=sys.stderr)
 
