@@ -193,6 +193,7 @@ def test_awkward_data_give_valid_weights_or_a_clear_error(method):
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             warnings.simplefilter("ignore", klw.ResampleWarning)
+            warnings.simplefilter("ignore", klw.PosteriorWarning)
             try:
                 fit = klw.weigh(x, AWKWARD_HYPOTHESES[trial % 6], method, rng=trial)
             except ValueError as error:

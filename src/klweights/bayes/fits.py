@@ -1,8 +1,7 @@
 """Weigh PyMC models, and keep each one's fit as an ArviZ tree."""
 
-import contextlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pymc as pm
@@ -12,23 +11,12 @@ from numpy import ndarray
 
 from ..hypothesis import Hypothesis
 from ..inference import Inference
-from ..kernels.jit import _CompileNotice
 from ..problem import Problem
 from ..workers import progress_bar
 from .posterior import Posterior, combine
 from .sampling import INTERPRETED, Sampled, sample
 
 _MAX_CELLS = 5_000_000  # draws × values in a pointwise group
-
-
-@contextlib.contextmanager
-def _no_compile_notice() -> Iterator[None]:
-    """The notice fails on PyTensor's generated functions, which belong to no module."""
-    _CompileNotice.said = True
-    try:
-        yield
-    finally:
-        _CompileNotice.said = False
 
 
 def _evaluate(model: pm.Model, h: Hypothesis, draws: int, chains: int) -> Sampled:
@@ -113,7 +101,7 @@ def weigh_models(
     # Streams go by name, so the order of the hypotheses does not matter.
     streams = dict(zip(sorted(problem.names), rng.spawn(problem.k), strict=True))
     total = (draws + tune) * chains * sum(bool(model.free_RVs) for model in models.values())
-    with _no_compile_notice(), progress_bar("Sampling with PyMC", total, problem.progress) as advance:
+    with progress_bar("Sampling with PyMC", total, problem.progress) as advance:
         for name, h in problem.hypotheses.items():
             model = models[name]
             if model.free_RVs:

@@ -13,11 +13,16 @@ from numpy import ndarray
 from .peaks import Peaks, Target, climb
 
 _STRETCH = 3.0  # the widths within which nodes are about evenly spaced
+_MAX_NODES = 3_000_000
 _FARTHEST = 240.0  # in the rule's own variable: 1e35 widths, past a Cauchy tail
 
 
 class Improper(Exception):
     """The density does not fall off."""
+
+
+class TooManyNodes(Exception):
+    """The density is too irregular, or rounding too coarse, for the rule to close."""
 
 
 class Lattice(NamedTuple):
@@ -70,8 +75,10 @@ def _span_axis(
     reach = np.sqrt(2 * np.maximum(depth + mass - mass.max(), 1))
     half = np.ceil(_STRETCH * np.arcsinh(1.6 * reach / _STRETCH) / step).astype(int)
     rows, first, lengths, side = np.arange(len(half)), -half, 2 * half + 1, np.zeros(len(half))
-    top, found = -np.inf, []
+    top, found, budget = -np.inf, [], _MAX_NODES if axis + 1 == len(target.lower) else _MAX_NODES // 100
     while rows.size:
+        if (budget := budget - lengths.sum()) < 0:
+            raise TooManyNodes
         run, index = _runs(first, lengths)
         if abs(index).max() * step > _FARTHEST:
             raise Improper

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..inference import NotApplicable
-from .lattice import Improper, Lattice, build_lattice, log_sum
+from .lattice import Improper, Lattice, TooManyNodes, build_lattice, log_sum
 from .likelihood import Likelihood
 from .links import roles
 from .peaks import Peaks, Target, climb
@@ -19,6 +19,8 @@ _DEPTH = {1: 40.0, 2: 30.0, 3: 17.0}
 _TOLERANCE = {1: 1e-7, 2: 1e-4, 3: 5e-3}
 _MAX_NODES = 1_000_000
 _WARN_ABOVE = 0.02
+_REFUSE_ABOVE = 0.25
+_ROUNDING_HIDES = 1e13  # a log density whose rounding error nears 0.01
 
 
 def _theta(prior: Prior, links: ndarray) -> ndarray:
@@ -71,20 +73,25 @@ def integrate(name: str, prior: Prior, likelihood: Likelihood, fit: ndarray, n_p
     if not (d := len(prior.free)):
         return Posterior(float(likelihood(fit[None])[0]), 0.0, fit[None], np.zeros(1))
     target, peak = find_peak(prior, likelihood, fit)
-    if peak.height[0] == -np.inf:
-        raise NotApplicable(f"The prior of {name!r} gives these data no density that a float can hold.")
-    step = _STEP[d]
+    if not abs(peak.height[0]) < _ROUNDING_HIDES:
+        raise NotApplicable(f"These data lie so far from the prior of {name!r} that rounding hides its posterior.")
+    step, error = _STEP[d], np.inf
     while True:
         try:
             lattice = build_lattice(target, peak, step, _DEPTH[d])
         except Improper:
             raise NotApplicable(f"The posterior of {name!r} is improper: these data leave a flat prior flat.") from None
+        except TooManyNodes:
+            break
         log_evidence = log_sum(lattice.log_weights)
         error = abs(np.expm1(log_sum(lattice.every(2).log_weights) - log_evidence))
         enough = d < 3 or len(lattice.at) >= n_points
-        if (error <= _TOLERANCE[d] and enough) or len(lattice.at) * 2**d > _MAX_NODES:
+        hopeless = step < _STEP[d] and not error <= _REFUSE_ABOVE
+        if (error <= _TOLERANCE[d] and enough) or hopeless or len(lattice.at) * 2**d > _MAX_NODES:
             break
         step /= 2
+    if not error <= _REFUSE_ABOVE:
+        raise NotApplicable(f"The posterior of {name!r} is too irregular on these data to integrate.")
     if not error <= _WARN_ABOVE:
         warnings.warn(f"The log evidence of {name!r} may be wrong by {error:.2g}.", PosteriorWarning, 2)
     links, log_weights = _thin(lattice, n_points - 1)  # `combine` may add one
