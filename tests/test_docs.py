@@ -12,6 +12,8 @@ import matplotlib.pyplot as plt
 import pytest
 from support import ROOT
 
+import klweights as klw
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *(ROOT / "comparisons").glob("*.md")]
 WITH_EXAMPLES = [path for path in sorted((ROOT / "src").rglob("*.py")) if ">>> " in path.read_text(encoding="utf-8")]
 
@@ -65,3 +67,8 @@ def test_docstring_examples(path):
     failed, attempted = doctest.testmod(importlib.import_module(name))
     assert attempted
     assert not failed
+
+
+def test_the_interface_page_names_every_export():
+    page = (ROOT / "docs" / "interface.md").read_text(encoding="utf-8")
+    assert [name for name in klw.__all__ if f"`{name}`" not in page] == []

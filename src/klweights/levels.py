@@ -25,7 +25,7 @@ MAX_PERIODS = 10_000
 _CELLS = 1 << 18  # components × periods evaluated at once
 
 
-def _check_periods(periods: Any) -> ndarray:
+def check_periods(periods: Any) -> ndarray:
     values = np.atleast_1d(as_numbers(periods, "periods"))
     if values.ndim != 1 or not 0 < len(values) <= MAX_PERIODS:
         raise ValueError(f"The periods must be a list of from 1 to the limit of {MAX_PERIODS:,} numbers.")
@@ -128,7 +128,7 @@ def return_levels(weighing: Weighing, periods: Any, level: float = 0.95, *, n_re
     """
     import xarray as xr
 
-    periods = _check_periods(periods)
+    periods = check_periods(periods)
     check_level(level)
     check_count("n_resamples", n_resamples, 2, MAX_RESAMPLES)
     predictive, inference = weighing.predictive, weighing.inference

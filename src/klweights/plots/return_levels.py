@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import NullFormatter
 
-from ..levels import _check_periods, return_levels
+from ..levels import check_periods, return_levels
 from .canvas import Canvas, check_ci_prob
 from .results import PREDICTIVE, Data, Labels, featured, read
 from .styles import GREY
@@ -39,7 +39,7 @@ def plot_return_levels(
         shaded = list(read(results, intervals)) if len(intervals) else []
     if periods is None:
         periods = 1 + np.geomspace(0.1, max(1000, 2 * len(x)) - 1, 36)
-    periods = np.unique(_check_periods(periods))
+    periods = np.unique(check_periods(periods))
     bands = [return_levels(each.fit, periods, ci_prob) for each in shaded]
     canvas = Canvas(ax)
     for place, each in enumerate(results):
