@@ -84,6 +84,7 @@ def test_missing_values(x):
         (X, {}, "hypotheses"),
         (X, [klw.Normal(mu=i) for i in range(201)], "limit of 200"),
         (np.broadcast_to(1.0, 10**10), MEAN, "limit of 10,000,000"),
+        (np.zeros(200_000), [klw.Normal(mu=i) for i in range(200)], "limit of 30,000,000"),
         (range(10**12), MEAN, "limit of 10,000,000"),
     ],
 )

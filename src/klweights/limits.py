@@ -5,6 +5,7 @@ from numbers import Integral
 MAX_VALUES = 10_000_000
 MAX_MAGNITUDE = 1e300
 MAX_HYPOTHESES = 200
+MAX_DENSITIES = 30_000_000  # values × hypotheses: each thread holds a few such tables
 MAX_RESAMPLES = 1_000_000
 MAX_RESAMPLE_FITS = 10_000_000  # resamples × hypotheses: their estimates are kept
 MAX_IDEAL_N = 12

@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from .fitting.fixed import FixedFitter
 from .hypothesis import Fits, Fitter, HoldOut, Hypothesis
-from .limits import MAX_HYPOTHESES
+from .limits import MAX_DENSITIES, MAX_HYPOTHESES
 from .predictive import Points
 from .sample import Resamples, Sample, check_data
 from .solver import Rows, Solver
@@ -62,6 +62,8 @@ class Problem:
         self.names, self.listed = list(self.hypotheses), list(self.hypotheses.values())
         self.x, self.n_omitted = check_data(x, nan_policy, self.listed[0].event_shape)
         self.n, self.k = len(self.x), len(self.names)
+        if self.n * self.k > MAX_DENSITIES:
+            raise ValueError(f"Values × hypotheses is {self.n * self.k:,}, past the limit of {MAX_DENSITIES:,}.")
         self.n_threads, self.progress = count_workers(n_jobs), progress
         self.n_free = np.array([hypothesis.n_free for hypothesis in self.listed])
 
