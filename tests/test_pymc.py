@@ -45,6 +45,12 @@ def test_gev_agrees_with_quadrature_and_gives_arviz_trees():
     assert fit.predictive.ppf(0.5) == pytest.approx(exact.predictive.ppf(0.5), abs=5)
 
 
+@pytest.mark.parametrize("unit", [1e-150, 1e150])
+def test_units_in_which_gradients_overflow_are_declined(unit):
+    with pytest.raises(klw.NotApplicable, match="rescale the data"):
+        klw.weigh(X * unit, [klw.Normal(mu=0), klw.Normal()], klw.SpikeAndSlab(engine="pymc"))
+
+
 def test_own_models_give_a_predictive():
     fit = klw.weigh(X, SHIFT, klw.PyMCModels(shift_models, **QUICK), rng=1)
     assert log_factor(fit) == pytest.approx(EXACT, abs=0.03)

@@ -17,14 +17,16 @@ from pymc.distributions.dist_math import normal_lcdf
 
 from ..families.extremes import ExtremeFamily
 from ..hypothesis import Hypothesis
+from ..inference import NotApplicable
 from .likelihood import Likelihood
-from .links import from_link
+from .links import from_link, roles
 from .peaks import climb
 from .prior import Functions, Prior
 from .quadrature import find_peak
 
 _ON_TENSORS = Functions(lambda z: normal_lcdf(0.0, 1.0, z), pt.arctan2)
 _MU, _SIGMA, _XI = range(3)
+_MAX_SCALE = 1e80  # PyTensor's gradients hold the cube of a scale, which must not overflow
 
 
 def _number(value: Any) -> Any:
@@ -91,8 +93,17 @@ def _add_parameters(x: ndarray, prior: Prior, likelihood: Likelihood, fit: ndarr
     return theta
 
 
+def _check_units(h: Hypothesis, fit: ndarray) -> None:
+    for name, role, value in zip(h.names, roles(h), fit, strict=True):
+        if h.n_free and role in ("scale", "rate") and not 1 / _MAX_SCALE < value < _MAX_SCALE:
+            raise NotApplicable(
+                f"PyMC's gradients overflow at {name}={value:.3g}: rescale the data, or use the quadrature engine."
+            )
+
+
 def build_model(x: ndarray, prior: Prior, likelihood: Likelihood, fit: ndarray) -> pm.Model:
     h = prior.hypothesis
+    _check_units(h, fit)
     prior = dataclasses.replace(prior, last=_keeps_support(h))
 
     def random(*theta: Any, rng: np.random.Generator, size: tuple[int, ...]) -> ndarray:
