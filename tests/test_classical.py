@@ -36,7 +36,7 @@ def test_t_tests_match_scipy(mu, side):
         assert [found.statistic, found.p_value] == pytest.approx([expected.statistic, expected.pvalue])
 
 
-@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1e-9, 0), (1e6, 1e12)])
+@pytest.mark.parametrize(("unit", "offset"), [(1e-300, 0), (1, 0), (1e-9, 0), (1e6, 1e12)])
 def test_profile_interval_of_a_mean_in_any_units(unit, offset):
     x = example("darwin")
     found = evidence(x * unit + offset, [klw.Normal(mu=offset), klw.Normal()])

@@ -142,7 +142,7 @@ def _crossing(excess: Callable[[float], float], start: float, step: float, bound
         if outer == bound and not reachable:
             break
         if excess(outer) > 0:
-            return brentq(excess, inner, outer, xtol=1e-9 * abs(outer - inner) + 1e-300)
+            return brentq(excess, inner, outer, xtol=max(1e-9 * abs(outer - inner), math.ulp(0.0)))
         inner, step = outer, 3 * step
     return bound
 
