@@ -1,7 +1,6 @@
 import json
 import math
 import os
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -42,6 +41,7 @@ def test_a_result_comes_back_whole_and_can_be_run_again(method, tmp_path):
     xr.testing.assert_identical(loaded.to_datatree(), fit.to_datatree())
     xr.testing.assert_identical(loaded.return_levels(10), fit.return_levels(10))
     assert loaded.diagnostics == fit.diagnostics
+    assert repr(loaded) == repr(fit)
     again = klw.weigh(loaded.problem.x, loaded.hypotheses, loaded.method, rng=loaded.seed)
     xr.testing.assert_identical(again.weights, fit.weights)
 
@@ -96,8 +96,16 @@ def test_a_users_method_and_family_come_back(tmp_path):
 def test_a_study_comes_back(tmp_path):
     scenarios = {"a/b": klw.Scenario(truth=klw.Normal(mu=0, sigma=1), hypotheses=SHIFT, n=5)}
     runs = klw.simulate(scenarios, {"é": klw.Akaike()}, n_replicates=4, n_jobs=1)
-    xr.testing.assert_identical(round_trip(runs, tmp_path), runs)
+    loaded = round_trip(runs, tmp_path)
+    assert json.loads(loaded.attrs["versions"])["numpy"] == np.__version__
+    xr.testing.assert_identical(loaded, runs.assign_attrs(versions=loaded.attrs["versions"]))
     assert "klweights_format" not in runs.attrs
+
+
+def test_a_result_saved_again_keeps_the_versions_that_computed_it(tmp_path):
+    tree = klw.weigh(X, SHIFT, klw.Akaike()).to_datatree()
+    tree.attrs["versions"] = '{"numpy": "1.0"}'
+    assert round_trip(round_trip(klw.result(tree), tmp_path), tmp_path).versions == {"numpy": "1.0"}
 
 
 def test_files_of_format_1_still_load():
@@ -113,13 +121,12 @@ def test_files_of_format_1_still_load():
 
 @pytest.mark.parametrize("error", [OSError("disk full"), KeyboardInterrupt()])
 def test_a_failed_write_leaves_the_old_file_whole(error, tmp_path, monkeypatch):
-    def write_half(path, content):
-        path.write_text("half")
+    def fail(descriptor):
         raise error
 
     target = tmp_path / "old.nc"
     target.write_text("old")
-    monkeypatch.setattr(Path, "write_bytes", write_half)
+    monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(type(error)):
         klw.save(xr.Dataset(), target)
     assert target.read_text() == "old"

@@ -78,7 +78,7 @@ def weighing_report(weighing: Weighing) -> Report:
     if "n_resamples" in diagnostics:
         title += f", {diagnostics['n_resamples']:,} resamples"
     columns = {"hypothesis": problem.names, "weight": [fixed(weight) for weight in inference.weights]}
-    if inference.mcse is not None and (weighing.mcse_values.any() or inference.replicates is not None):
+    if weighing.mcse_values.any() or (inference.replicates is not None and inference.resample_probability is None):
         columns["mcse"] = [fixed(mcse, 4) for mcse in weighing.mcse_values]
     if inference.log_evidence is not None:
         columns["log evidence"] = [fixed(value) for value in inference.log_evidence]

@@ -39,7 +39,7 @@ class SavedMethod:
 def _plain(value: Any) -> Any:
     value = value.to_series() if hasattr(value, "to_series") else value
     if hasattr(value, "keys") and not all(isinstance(key, int) for key in value.keys()):  # noqa: SIM118
-        return dict(value)
+        return dict(value.items())
     return value.tolist() if hasattr(value, "tolist") else repr(value)
 
 
@@ -73,7 +73,8 @@ def method_text(method: Method, implied: Mapping[str, Any] | None = None) -> str
         return repr(method)
     fields = dataclasses.fields(method)  # type: ignore[arg-type]
     usual = {field.name: (implied or {}).get(field.name, field.default) for field in fields if field.repr}
-    changed = (f"{k}={v!r}" for k, v in settings.items() if k in usual and repr(v) != repr(usual[k]))
+    texts = {k: repr(_plain(v) if hasattr(v, "dtype") else v) for k, v in settings.items() if k in usual}
+    changed = (f"{k}={text}" for k, text in texts.items() if text != repr(usual[k]))
     return f"{type(method).__name__}({', '.join(changed)})"
 
 

@@ -28,9 +28,8 @@ def save(value: xr.DataTree | Weighing | xr.Dataset, path: PathLike) -> None:
         raise TypeError(f"save takes a result of compare, weigh or simulate, then a path, not {type(value).__name__}.")
     tree.attrs = {**tree.attrs, _FORMAT: FORMAT, _TYPE: kind, _VERSIONS: to_json(library_versions())}
     # HDF5 can crash the process when a write fails, so it writes to memory and Python writes the file.
-    content = tree.to_netcdf(engine="h5netcdf")
-    with atomic_write(path) as scratch:
-        scratch.write_bytes(content)
+    with tree.to_netcdf(engine="h5netcdf") as content, atomic_write(path) as scratch, scratch.open("wb") as file:
+        file.write(content)
 
 
 def _read(path: Path) -> xr.DataTree:
@@ -59,5 +58,6 @@ def load(path: PathLike) -> Any:
     if str(found := tree.attrs.pop(_FORMAT)) != str(FORMAT):
         raise ValueError(f"Cannot read {name}: it has format {found}, and this klweights reads {FORMAT}; upgrade it.")
     kind = tree.attrs.pop(_TYPE, None)
-    tree.attrs.pop(_VERSIONS, None)
+    if saved_with := tree.attrs.pop(_VERSIONS, None):
+        tree.attrs.setdefault("versions", saved_with)
     return result(tree) if kind == "Weighing" else tree.to_dataset() if kind == "Dataset" else tree

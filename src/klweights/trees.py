@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
@@ -22,6 +23,13 @@ from .versions import library_versions
 from .weighing import Weighing
 
 _UNSAFE = re.compile(r"^[^\w]|[/%\x00-\x1f\x7f]|\s\Z")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RestoredWeighing(Weighing):
+    """A result taken from a tree, which remembers the library versions that computed it."""
+
+    versions: dict[str, str]
 
 
 def node_name(label: str) -> str:
@@ -108,6 +116,8 @@ def to_datatree(weighing: Weighing) -> xr.DataTree:
         "meaning": MEANINGS[kind_of_weight(weighing)],
         "diagnostics": to_json(weighing.diagnostics),
     }
+    if isinstance(weighing, RestoredWeighing):
+        attrs["versions"] = to_json(weighing.versions)
     nodes: dict[str, Any] = {"/": xr.Dataset(attrs=attrs), "weights": weights, "observed_data": observed_data(problem)}
     nodes |= arviz_groups(weighing)
     if problem.listed[0].discrete:  # ArviZ tells counts from measurements by their type
@@ -202,4 +212,5 @@ def result(tree: xr.DataTree, label: str | None = None, *, hypotheses: Hypothese
     problem = Problem(node["observed_data"]["x"].values, named, n_jobs=-1, progress=True)
     problem.n_omitted = int(node.attrs["n_omitted"])
     method = rebuild_method(json.loads(node.attrs["method"]))
-    return Weighing(problem, method, int(node.attrs["seed"]), _rebuild_inference(node, problem.listed))
+    seed, versions = int(node.attrs["seed"]), json.loads(node.attrs["versions"])
+    return RestoredWeighing(problem, method, seed, _rebuild_inference(node, problem.listed), versions)
