@@ -3,6 +3,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -101,6 +102,8 @@ def test_several_columns_and_the_readers_options(command, tmp_path):
         ("weigh DATA --gev --engine stan", "--engine"),
         ("weigh DATA --gev --resamples 1000000000", "limit"),
         ("weigh DATA --gev --return-periods 10,x", "above 1"),
+        ("weigh DATA -H MvNormal(cov=[[1]]) --return-periods 10", "--return-periods needs"),
+        ("weigh DATA -H caf\udce9=Normal", "not valid text"),
         ("weigh DATA -H Gamma -H Normal -M SpikeAndSlab", "family"),
         ("compare DATA --gev --folds 1", "folds"),
         ("compare DATA --gev --save DATA", "input file"),
@@ -124,6 +127,33 @@ def test_a_warning_is_one_plain_line(command, monkeypatch):
     status, _, err = command("weigh", "-", "-H", "null=Normal(mu=0)", "-H", "effect=Normal()", "--seed", "1")
     assert (status, err.count("\n")) == (0, 1)
     assert err.startswith("Warning: 'effect' had no fit")
+
+
+def test_a_write_that_runs_out_of_room_is_one_line(tmp_path):
+    target = tmp_path / "old.nc"
+    target.write_text("old")
+    limited = (
+        "import resource, klweights.cli, klweights.storage as s; save = s.save; "
+        "s.save = lambda *a: (resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)), save(*a)); klweights.cli.main()"
+    )
+    arguments = ["weigh", PORT_PIRIE, "-H", "Normal", "-M", "Akaike", "--save", target]
+    done = subprocess.run([sys.executable, "-c", limited, *arguments], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (1, f"Error: Cannot write {str(target)!r}: file too large.\n")
+    assert target.read_text() == "old"
+
+
+def test_ctrl_c_inside_a_finaliser_is_not_lost(command, monkeypatch):
+    class Garbage:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    def long_work(*arguments, **options):
+        Garbage()
+        for _ in range(1000):
+            time.sleep(0.01)
+
+    monkeypatch.setattr("klweights.weighing.weigh", long_work)
+    assert command("weigh", PORT_PIRIE, "--gev", "--json") == (130, "", "Interrupted.\n")
 
 
 def test_ctrl_c_exits_cleanly(tmp_path):

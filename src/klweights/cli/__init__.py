@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from types import FrameType
@@ -22,30 +23,48 @@ def _say(prefix: str, message: object) -> None:
 
 
 @contextlib.contextmanager
-def _plain_signals_and_warnings() -> Iterator[None]:
-    said = set()
-
+def _sure_interrupts() -> Iterator[None]:
     def interrupt(number: int, frame: FrameType | None) -> None:
         raise _Interrupted
+
+    def retry(lost: "sys.UnraisableHookArgs") -> None:
+        """Python drops an exception raised in a finaliser or a callback, where compiling spends much of its time."""
+        if lost.exc_type is _Interrupted:
+            timers.append(threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]))
+            timers[-1].start()
+        else:
+            previous_hook(lost)
+
+    timers: list[threading.Timer] = []
+    previous_handler, previous_hook = signal.signal(signal.SIGINT, interrupt), sys.unraisablehook
+    sys.unraisablehook = retry
+    try:
+        yield
+    finally:
+        for timer in timers:
+            timer.cancel()
+        sys.unraisablehook = previous_hook
+        signal.signal(signal.SIGINT, previous_handler)
+
+
+@contextlib.contextmanager
+def _plain_warnings() -> Iterator[None]:
+    said = set()
 
     def show(message: Warning | str, *details: object, **more: object) -> None:
         if str(message) not in said:
             said.add(str(message))
             _say("Warning", message)
 
-    previous = signal.signal(signal.SIGINT, interrupt)
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = show
-            yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command line, and return its exit status: 1 for bad input, 2 for bad usage, 130 for Ctrl-C."""
     try:
-        with _plain_signals_and_warnings():
+        with _sure_interrupts(), _plain_warnings():
             from .commands import app
 
             status = app(list(arguments) or ["--help"], prog_name="klweights", standalone_mode=False)

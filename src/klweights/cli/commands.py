@@ -58,7 +58,8 @@ def weigh(
     from .. import weighing
     from . import inputs, output
 
-    hypotheses, periods = inputs.hypotheses(hypothesis, gev), inputs.periods(return_periods)
+    hypotheses = inputs.hypotheses(hypothesis, gev)
+    periods = inputs.periods(return_periods, hypotheses)
     if method and len(method) > 1:
         raise ValueError("weigh takes one method: use klweights compare for several.")
     (chosen,) = inputs.methods(method or ["Bootstrap"], resamples, engine).values()
@@ -100,7 +101,8 @@ def compare(
     from ..trees import result
     from . import inputs, output
 
-    hypotheses, periods = inputs.hypotheses(hypothesis, gev), inputs.periods(return_periods)
+    hypotheses = inputs.hypotheses(hypothesis, gev)
+    periods = inputs.periods(return_periods, hypotheses)
     chosen = inputs.methods(method, resamples, engine)
     inputs.check_outputs(file, save, plot)
     data = inputs.read(file, column, hypotheses, decimal=decimal, delimiter=delimiter, header=header, sheet=sheet)

@@ -34,6 +34,8 @@ def _named[T](texts: Sequence[str], parse: Callable[[str], T], default: Callable
     named = {}
     for name, text in map(_split_name, texts):
         value = parse(text)
+        if name and re.search(r"[\ud800-\udfff]", name):  # how Python hands over bytes that it cannot decode
+            raise ValueError(f"The name {name!r} is not valid text in this terminal's encoding.")
         if (name := name or default(value)) in named:
             raise ValueError(f"Two {what} are named {name!r}: give each its own name, as in NAME={text.strip()}.")
         named[name] = value
@@ -82,7 +84,9 @@ def methods(texts: list[str] | None, resamples: int | None, engine: str | None) 
     }
 
 
-def periods(texts: list[str] | None) -> list[float]:
+def periods(texts: list[str] | None, named: dict[str, Hypothesis]) -> list[float]:
+    if texts and any(hypothesis.event_shape for hypothesis in named.values()):
+        raise ValueError("--return-periods needs one-dimensional values, but these hypotheses are about vectors.")
     found = []
     for word in re.findall(r"[^,\s]+", " ".join(texts or ())):
         try:
