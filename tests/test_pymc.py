@@ -70,6 +70,19 @@ def test_poor_sampling_is_reported():
         klw.weigh(X, SHIFT, klw.PyMCModels(shift_models, draws=50, tune=20, chains=2), rng=1)
 
 
+@pytest.mark.parametrize("name", ["mu", "gain"])
+def test_a_model_may_have_initial_values(name):
+    models = shift_models(X, lambda: pm.TruncatedNormal(name, 0, 1, lower=0, initval=0.5))
+    fit = klw.weigh(X, SHIFT, klw.PyMCModels(models, **QUICK), rng=1)
+    assert log_factor(fit) == pytest.approx(EXACT + np.log(2), abs=0.03)
+    assert fit.inference.subtrees["effect"]["log_likelihood"]["x"].shape == (2, 400, 100)
+    assert list(models["effect"].rvs_to_initial_values.values()) == [0.5]
+
+
+def walk_from_anywhere():
+    return pm.GaussianRandomWalk("walk", init_dist=pm.Flat.dist(), steps=1)[0]
+
+
 def cut_prior():
     mu = pm.Normal("mu")
     pm.Potential("cut", pm.math.switch(mu > 0, 0, -np.inf))
@@ -81,6 +94,8 @@ def cut_prior():
     [
         (lambda x: shift_models(x, lambda: pm.Flat("mu")), (), "not known to be proper"),
         (lambda x: shift_models(x, lambda: pm.Flat("mu")), "mu", "'null' lacks"),
+        (lambda x: shift_models(x, lambda: pm.Normal("mu", transform=pm.distributions.transforms.log)), (), "proper"),
+        (lambda x: shift_models(x, walk_from_anywhere), (), "'walk' in 'effect' is not known to be proper"),
         (lambda x: shift_models(x, cut_prior), (), "potential 'cut'"),
         (lambda x: shift_models(x, lambda: pm.Bernoulli("on", 0.5)), (), "discrete"),
         (lambda x: shift_models(x + 1), (), "other data"),

@@ -37,15 +37,25 @@ def _parameters(h: Hypothesis, posterior: xr.DataTree) -> ndarray | None:
     return theta
 
 
+def _log_likelihood(model: pm.Model, tree: xr.DataTree) -> xr.Dataset:
+    # PyMC copies the model for this, and cannot copy one that has initial values.
+    initial = model.rvs_to_initial_values
+    model.rvs_to_initial_values = dict.fromkeys(initial)
+    try:
+        return pm.compute_log_likelihood(
+            tree, model=model, extend_inferencedata=False, progressbar=False, compile_kwargs=INTERPRETED
+        )
+    finally:
+        model.rvs_to_initial_values = initial
+
+
 def _is_family(model: pm.Model, problem: Problem, h: Hypothesis, tree: xr.DataTree, theta: ndarray) -> bool:
     """Whether the model's likelihood is the hypothesis's: the same names can mean another distribution."""
     if not model.free_RVs:
         own = model.observedlogp.eval(**INTERPRETED)
     else:
         few = tree.isel(chain=[0], draw=[0, -1], missing_dims="ignore")
-        groups = pm.compute_log_likelihood(
-            few, model=model, extend_inferencedata=False, progressbar=False, compile_kwargs=INTERPRETED
-        )
+        groups = _log_likelihood(model, few)
         own = sum(group.values.reshape(2, -1).sum(axis=1) for group in groups.data_vars.values())
     return bool(np.allclose(h.log_density_table(problem.x[None], theta[0, [0, -1]]).sum(axis=1), own, 1e-6, 1e-4))
 
@@ -82,7 +92,7 @@ def _fit(
             tree[group] = thinned.assign_coords(draw=np.arange(thinned.sizes["draw"]))
     if theta is None:
         if model.free_RVs:
-            pm.compute_log_likelihood(tree, model=model, progressbar=False, compile_kwargs=INTERPRETED)
+            tree["log_likelihood"] = _log_likelihood(model, tree)
         return Posterior(sampled.log_evidence, sampled.error, None, np.zeros(1)), tree
     _add_family_groups(tree, model.observed_RVs[0].name, problem.x, h, theta[:, ::stride], rng)
     points = theta.reshape(-1, theta.shape[2])[: None if h.n_free else 1]

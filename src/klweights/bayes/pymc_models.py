@@ -29,7 +29,8 @@ class PyMCModels:
     shared
         Variables whose improper prior is the same in every model, so that its arbitrary constant cancels.
     normalised
-        Potentials and `CustomDist` priors with which the prior still integrates to 1.
+        Potentials, `CustomDist` priors and priors with a transform of your own, with which the prior still
+        integrates to 1.
     draws, tune, chains
         As in `pm.sample`.
     """

@@ -7,10 +7,23 @@ import numpy as np
 import pymc as pm
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
 from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
+from pymc.distributions.multivariate import ICARRV
+from pymc.distributions.transforms import _default_transform
+from pytensor.graph import ancestors
 
 from ..inference import NotApplicable
 from ..problem import Problem
 from .sampling import INTERPRETED
+
+
+def _has_unknown_mass(variable: Any, model: pm.Model) -> bool:
+    """Whether a prior has a density of the user's own, an improper part, or a transform that may cut it."""
+    op, transform = variable.owner.op, model.rvs_to_transforms[variable]
+    if transform is not None and type(transform) is not type(_default_transform(op, variable)):
+        return True
+    others = [other for other in model.basic_RVs if other is not variable]
+    parts = (part.owner.op for part in ancestors([variable], others) if part.owner and part not in others)
+    return any(isinstance(part, CustomDistRV | CustomSymbolicDistRV | FlatRV | HalfFlatRV | ICARRV) for part in parts)
 
 
 def _improper(name: str, model: pm.Model, normalised: Sequence[str]) -> dict[str, str]:
@@ -25,7 +38,7 @@ def _improper(name: str, model: pm.Model, normalised: Sequence[str]) -> dict[str
         elif isinstance(op, FlatRV | HalfFlatRV):
             size = variable.type.shape
             found[variable.name] = op.name + (str(size) if size else "")
-        elif isinstance(op, CustomDistRV | CustomSymbolicDistRV) and variable.name not in normalised:
+        elif variable.name not in normalised and _has_unknown_mass(variable, model):
             found[variable.name] = "custom"
     return found
 
