@@ -101,6 +101,9 @@ def test_standard_error_of_a_mean(n_resamples, tolerance):
     for x, statistic, wanted in [(pairs[:, 0], np.mean, expected[0]), (pairs, lambda v: v.mean(axis=0), expected)]:
         found = klw.bootstrap_standard_error(x, statistic, n_resamples=n_resamples, rng=1)
         assert found == pytest.approx(wanted, rel=tolerance)
+        for unit in (1e-200, 1e200):
+            scaled = klw.bootstrap_standard_error(x * unit, statistic, n_resamples=n_resamples, rng=1)
+            assert scaled / unit == pytest.approx(found)
 
 
 @pytest.mark.parametrize(

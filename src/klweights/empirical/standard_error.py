@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -39,6 +40,21 @@ def _ideal(x: ndarray, statistic: Callable[..., Any]) -> tuple[ndarray, ndarray]
     return np.concatenate(replicates, axis=-1), np.concatenate(chances)
 
 
+def _monte_carlo(x: ndarray, statistic: Callable[..., Any], n_resamples: int, seed: int) -> ndarray:
+    from scipy import stats
+
+    # SciPy also computes an interval and a variance, which are not used, and may warn about them.
+    with np.errstate(over="ignore"), warnings.catch_warnings(action="ignore", category=stats.DegenerateDataWarning):
+        return stats.bootstrap(
+            (np.arange(len(x)),),
+            lambda rows, axis: _on_each(statistic, x[np.atleast_2d(rows)]),
+            n_resamples=n_resamples,
+            batch=_CELLS // x.size + 1,
+            method="percentile",
+            rng=seed,
+        ).bootstrap_distribution
+
+
 def bootstrap_standard_error(
     x: Any, statistic: Callable[..., Any], *, n_resamples: float = 1000, rng: Any = None, nan_policy: str = "raise"
 ) -> Any:
@@ -54,25 +70,17 @@ def bootstrap_standard_error(
     >>> print(bootstrap_standard_error(x, np.mean, n_resamples=math.inf).round(4), (np.std(x) / 2).round(4))
     1.5411 1.5411
     """
-    from scipy import stats
-
     if not callable(statistic):
         raise TypeError(f"statistic must be a function of the data, such as np.median, not {statistic!r}.")
     check_n_resamples(n_resamples)
     x = as_numbers(x)
     x, _ = check_data(x, nan_policy, x.shape[1:] if x.ndim == 2 and x.shape[1] > 1 else ())
     if n_resamples == math.inf:
-        replicates, chance = _ideal(x, statistic)
-        error = np.sqrt((replicates - (replicates @ chance)[..., None]) ** 2 @ chance)
+        (replicates, chance), correction = _ideal(x, statistic), 1.0
     else:
-        error = stats.bootstrap(
-            (np.arange(len(x)),),
-            lambda rows, axis: _on_each(statistic, x[np.atleast_2d(rows)]),
-            n_resamples=n_resamples,
-            batch=_CELLS // x.size + 1,
-            method="percentile",
-            rng=as_seed(rng),
-        ).standard_error
-    if not np.isfinite(error).all():
+        replicates = _monte_carlo(x, statistic, int(n_resamples), as_seed(rng))
+        chance, correction = np.full(int(n_resamples), 1 / n_resamples), n_resamples / (n_resamples - 1)
+    if not np.isfinite(replicates).all():
         raise ValueError("The statistic is NaN or infinite on some resamples, so it has no standard error.")
-    return error
+    # Unlike a sum of squares, hypot neither overflows nor underflows.
+    return np.hypot.reduce((replicates - (replicates @ chance)[..., None]) * np.sqrt(correction * chance), axis=-1)
