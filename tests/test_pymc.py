@@ -65,6 +65,11 @@ def test_a_transformed_prior_under_another_name_gives_no_predictive():
     assert "log_likelihood" in fit.inference.subtrees["effect"].children
 
 
+def test_more_steps_than_memory_holds_are_refused():
+    with pytest.raises(ValueError, match="limit of 500,000"):
+        klw.PyMCModels(shift_models, draws=100_000, chains=100)
+
+
 def test_poor_sampling_is_reported():
     with pytest.warns(klw.PosteriorWarning, match="sampled poorly"):
         klw.weigh(X, SHIFT, klw.PyMCModels(shift_models, draws=50, tune=20, chains=2), rng=1)

@@ -15,6 +15,8 @@ from ..predictive import Points
 from ..problem import Problem
 from .lattice import log_sum
 
+MAX_STEPS = 500_000  # of NUTS on one model: PyMC holds them all in memory
+
 
 class PosteriorWarning(UserWarning):
     """A posterior was sampled or integrated poorly, so its evidence may be wrong."""
@@ -34,9 +36,10 @@ def resolve_prior_weights(weights: Weights | None, problem: Problem) -> ndarray:
 
 
 def check_sampling(draws: int, tune: int, chains: int) -> None:
-    check_count("draws", draws, 50, 1_000_000)
-    check_count("tune", tune, 0, 1_000_000)
+    check_count("draws", draws, 50, MAX_STEPS)
+    check_count("tune", tune, 0, MAX_STEPS)
     check_count("chains", chains, 2, 100)
+    check_count("(draws + tune) × chains", (draws + tune) * chains, 100, MAX_STEPS)
 
 
 def _points(h: Hypothesis, theta: ndarray, log_weights: ndarray, log_probability: float) -> Points:
