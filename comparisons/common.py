@@ -22,7 +22,7 @@ SHIFT = {"null": klw.Normal(mu=0, sigma=1), "effect": klw.Normal(sigma=1)}
 
 
 def tails(**known: float) -> dict[str, klw.GEV]:
-    shapes = {"Gumbel": 0, "Frechet": klw.above(0), "Weibull": klw.below(0)}
+    shapes: dict[str, Any] = {"Gumbel": 0, "Frechet": klw.above(0), "Weibull": klw.below(0)}
     return {name: klw.GEV(xi=xi, **known) for name, xi in shapes.items()}
 
 

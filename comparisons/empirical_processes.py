@@ -1,6 +1,7 @@
 """Study 2: the four limit theorems of Valdivieso's paper, on Exponential data with mean 1."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,9 @@ def glivenko_cantelli(ax: Axes, sup: xr.DataArray) -> None:
 
 def donsker(run: Run, axes: list[Axes], found: xr.DataArray) -> None:
     limits = {"sup": (stats.kstwobign.cdf, 2, "sup |Eₙ|"), "squared_integral": (squared_bridge_cdf, 0.8, "∫ Eₙ² dF")}
-    table = {"mean sup distance of Fₙ from F": (found.sel(functional="sup") / found["n"] ** 0.5).mean("replicate")}
+    table: dict[str, Any] = {
+        "mean sup distance of Fₙ from F": (found.sel(functional="sup") / found["n"] ** 0.5).mean("replicate")
+    }
     for ax, (name, (cdf, end, label)) in zip(axes, limits.items(), strict=True):
         values, grid = found.sel(functional=name), np.linspace(0.01, end, 200)
         for n in found["n"].values[::2]:
@@ -57,7 +60,8 @@ def standard_errors(run: Run, axes: list[Axes]) -> None:
     """One sample of ten values, few enough to list all 92,378 distinct resamples."""
     x, rng = np.random.default_rng(SEED).exponential(size=run.size(10, 6)), np.random.default_rng(SEED + 1)
     counts, rows = run.size([25, 200, 1000, 10_000], [25, 200]), {}
-    for ax, statistic in zip(axes, (np.mean, np.median), strict=True):
+    statistics: list[Any] = [np.mean, np.median]
+    for ax, statistic in zip(axes, statistics, strict=True):
         ideal = klw.bootstrap_standard_error(x, statistic, n_resamples=math.inf)
         values = [
             [klw.bootstrap_standard_error(x, statistic, n_resamples=count, rng=rng) for _ in range(run.size(200, 3))]

@@ -20,7 +20,7 @@ def finite_mean(kl: np.ndarray, axis: int) -> np.ndarray:
 
 def draw(run: Run, summary: xr.Dataset) -> None:
     rows = {
-        "kl_median": "Median KL",
+        "kl_median": "Median KL, where finite",
         "share_infinite": "Share of infinite KL",
         "exceedance": "Chance of passing the level",
     }
@@ -62,13 +62,14 @@ def gev_tails(run: Run) -> None:
     cells = finite.map("{:.3f}".format)
     run.table("gev-kl", cells.where(share == 0, "∞ (" + share.map("{:.1%}".format) + "; " + cells + ")"))
     run.table("gev-exceedance", 100 * by_method(summary["exceedance"], "xi"), 2)
-    run.table("gev-worst", worst_loss(kl))
+    run.csv("gev-worst", losses := worst_loss(kl))
+    run.table("gev-worst", losses, 4)
     softer = {"median": worst_loss(kl, np.median), "finite-only mean": worst_loss(kl, finite_mean)}
     both = pd.concat(
         {name: table[["worst loss", "se", "least in resamples"]] for name, table in softer.items()}, axis=1
     )
     both.columns = [f"{name}: {column}" if column == "worst loss" else column for name, column in both.columns]
-    run.table("gev-worst-softer", both)
+    run.table("gev-worst-softer", both, 4)
     weights = {name: summary[f"weight_{name}"].sel(n=sizes[-1], drop=True) for name in tails()}
     true = xr.where(kl["xi"] == 0, weights["Gumbel"], weights["Frechet"].where(kl["xi"] > 0, weights["Weibull"]))
     run.table("gev-weights", by_method(true, "xi"), 2)

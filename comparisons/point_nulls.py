@@ -9,7 +9,7 @@ from scoring import by_method, compared_methods, trouble, worst_loss
 import klweights as klw
 
 DELTAS = [0, 1, 2, 3, 4, 6]
-SHOWN = ["Bootstrap", "Bootstrap m=n", "Regularized", "Stacking", "Harris", "Akaike", "SpikeAndSlab"]
+SHOWN = ["Bootstrap", "Bootstrap resampled", "Bootstrap m=n", "Regularized", "Stacking", "Harris", "SpikeAndSlab"]
 
 
 def normal(n: int, delta: float) -> klw.Scenario:
@@ -19,13 +19,12 @@ def normal(n: int, delta: float) -> klw.Scenario:
 
 def other(model: str, delta: float, n: int = 30) -> klw.Scenario:
     step = delta / n**0.5
-    if model == "Poisson":
-        truth, null, effect = klw.Poisson(mu=3 + step * 3**0.5), klw.Poisson(mu=3), klw.Poisson()
-    elif model == "Binomial":
-        truth = klw.Binomial(n=10, p=0.3 + step * (0.3 * 0.7 / 10) ** 0.5)
-        null, effect = klw.Binomial(n=10, p=0.3), klw.Binomial(n=10)
-    else:  # Student's t with variance 1, which is in neither Normal hypothesis
-        truth, null, effect = stats.t(5, loc=step, scale=0.6**0.5), klw.Normal(mu=0), klw.Normal()
+    p = 0.3 + step * (0.3 * 0.7 / 10) ** 0.5
+    truth, null, effect = {
+        "Poisson": (klw.Poisson(mu=3 + step * 3**0.5), klw.Poisson(mu=3), klw.Poisson()),
+        "Binomial": (klw.Binomial(n=10, p=p), klw.Binomial(n=10, p=0.3), klw.Binomial(n=10)),
+        "Student t": (stats.t(5, loc=step, scale=0.6**0.5), klw.Normal(mu=0), klw.Normal()),  # variance 1
+    }[model]
     return klw.Scenario(truth, {"null": null, "effect": effect}, n)
 
 
@@ -35,8 +34,8 @@ def on_one_scale(runs: xr.Dataset, n: xr.DataArray | int) -> xr.Dataset:
     return runs.assign(kl=kl.where(kl["m"] == "n", kl * n))
 
 
-def draw(run: Run, name: str, runs: xr.Dataset, panel: str) -> None:
-    axes = klw.plot_expected_kl(runs.transpose("m", panel, ...), x="delta", methods=SHOWN, ci_prob=0.95)
+def draw(run: Run, name: str, runs: xr.Dataset) -> None:
+    axes = klw.plot_expected_kl(runs, x="delta", methods=SHOWN, ci_prob=0.95)
     for ax in axes:
         ax.set(xlabel="δ", ylabel=ax.get_ylabel() and "Expected KL × n / m")
     run.figure(name, axes[0].figure)
@@ -58,8 +57,8 @@ def point_nulls(run: Run) -> None:
     run.table("nulls-trouble", trouble(normals, others))
 
     normals, others = on_one_scale(normals, normals["n"]), on_one_scale(others, 30)
-    draw(run, "nulls-normal", normals, "n")
-    draw(run, "nulls-other", others, "model")
+    draw(run, "nulls-normal", normals)
+    draw(run, "nulls-other", others)
     groups = {"Normal": normals["kl"]} | {model: others["kl"].sel(model=model, drop=True) for model in models}
     for m in normals["m"].values:
         largest = normals["kl"].sel(m=m, n=sizes[-1], drop=True)

@@ -68,7 +68,7 @@ def trouble(*studies: xr.Dataset) -> pd.DataFrame:
     """On how many data sets each method ran, failed, warned and had an infinite KL."""
 
     def count(runs: xr.Dataset) -> pd.DataFrame:
-        infinite = np.isinf(runs["kl"])
+        infinite = runs["kl"] == np.inf
         flags = {
             "data sets": xr.ones_like(runs["failed"]),
             "failed": runs["failed"],

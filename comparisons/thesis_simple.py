@@ -70,11 +70,13 @@ def estimators(run: Run) -> None:
     deltas = np.array(thetas) * N**0.5
     weights = weights.rename(lambda theta: theta * N**0.5, level="theta")
     one_sample(run, methods, weights)
-    figure, ax = panels(1, 1)
-    for label in list(methods)[:4]:
-        draw_spread(ax, weights.xs(label, level="method"), label)
-    ax.set(xlabel=DELTA, ylabel=WEIGHT, title="Figure 4. Mean and 5-95% of samples")
-    ax.legend()
+    figure, axes = panels(1, 2, sharey=True)
+    for ax, (column, title) in zip(axes, {"mean": "Mean over samples", "5%": "5% quantile"}.items(), strict=True):
+        for label, style in zip(methods, ["o-", "s-", "^-", "v--"], strict=False):
+            ax.plot(weights[column].xs(label, level="method"), style, markersize=4, label=label)
+        ax.set(xscale="log", xlabel=DELTA, ylabel=WEIGHT if column == "mean" else "", title=title)
+    figure.suptitle(f"Figure 4. Four estimators, n = {N}")
+    legend_below(figure, axes[0])
     run.figure("thesis-4", figure)
 
     x = np.zeros(N)  # fixed weights on simple hypotheses do not look at the data
@@ -134,7 +136,7 @@ def conjecture(run: Run) -> None:
 def close_densities(run: Run) -> None:
     figure, ax = panels(1, 1)
     z = np.linspace(-4, 4, 200)
-    for name, hypothesis in scenario(0.2).hypotheses.items():
+    for name, hypothesis in scenario(0.2).named.items():
         ax.plot(z, klw.Predictive.of(hypothesis).pdf(z), label=f"{name}: {hypothesis}")
     ax.set(xlabel="z", ylabel="Density", ylim=(0, 0.52), title="Figure 7. Two densities at Δ₁ = 0.2")
     ax.legend(ncols=2, loc="upper center", fontsize="small")
