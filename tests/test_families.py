@@ -124,6 +124,21 @@ def test_hypotheses_survive_pickling_and_text(member, hypothesis):
     assert hypothesis != member
 
 
+def test_huge_shapes_and_counts_reach_their_normal_limit():
+    z = np.random.default_rng(1).normal(0.12, 1, 200)
+    fit = klw.weigh(1e6 + z, [klw.Normal(), klw.Gamma()], klw.Stacking())
+    assert fit.log_likelihood[1] == pytest.approx(float(fit.log_likelihood[0]), abs=1e-4)
+    with pytest.raises(ValueError, match="differ by too little"):
+        klw.weigh(1e8 + z, [klw.Gamma()])
+    limit = klw.weigh(z, [klw.Normal(mu=0, sigma=1), klw.Normal(sigma=1)], rng=1).weights
+    for counts in (
+        [klw.Poisson(mu=1e12), klw.Poisson()],
+        [klw.Binomial(n=4e12, p=0.5), klw.Binomial(n=4e12)],
+    ):
+        x = np.round(klw.Predictive.of(counts[0]).mean() + 1e6 * z)
+        assert_allclose(klw.weigh(x, counts, rng=1).weights, limit, atol=1e-4)
+
+
 def test_elementary_functions_match_the_libraries():
     @numba.njit(error_model="numpy")
     def evaluate(x):

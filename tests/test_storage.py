@@ -98,7 +98,7 @@ def test_a_study_comes_back(tmp_path):
     runs = klw.simulate(scenarios, {"é": klw.Akaike()}, n_replicates=4, n_jobs=1)
     loaded = round_trip(runs, tmp_path)
     assert json.loads(loaded.attrs["versions"])["numpy"] == np.__version__
-    xr.testing.assert_identical(loaded, runs.assign_attrs(versions=loaded.attrs["versions"]))
+    xr.testing.assert_identical(loaded, runs)
     assert "klweights_format" not in runs.attrs
 
 

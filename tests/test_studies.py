@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -197,3 +198,13 @@ def test_dask_with_a_dying_worker_matches_serial(serial, tmp_path):
 def test_bad_settings(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         run(**options)
+
+
+def test_a_checkpoint_of_format_1_opens_whole(tmp_path):
+    folder = shutil.copytree(ROOT / "tests" / "saved" / "checkpoint", tmp_path / "checkpoint")
+    files = set(folder.iterdir())
+    scenarios = {"shift": klw.Scenario(klw.Normal(mu=0.3, sigma=1), SHIFT, 12)}
+    methods = {"bootstrap": klw.Bootstrap(n_resamples=20), "bayes": klw.SpikeAndSlab()}
+    resumed = klw.simulate(scenarios, methods, n_replicates=4, checkpoint=folder)
+    assert set(folder.iterdir()) == files
+    xr.testing.assert_allclose(resumed, klw.simulate(scenarios, methods, n_replicates=4, rng=1))

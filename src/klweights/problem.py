@@ -39,6 +39,8 @@ def check_hypotheses(hypotheses: Hypotheses) -> dict[str, Hypothesis]:
     for name, hypothesis in named.items():
         if not isinstance(name, str) or not name:
             raise TypeError(f"A hypothesis's name must be text and not empty, but one is {name!r}.")
+        if "\0" in name:
+            raise ValueError(f"The name {name!r} holds a NUL character, which no saved file could keep.")
         if not isinstance(hypothesis, Hypothesis):
             raise TypeError(f"{name!r} must be a hypothesis, such as Normal(mu=0), not {hypothesis!r}.")
     kinds = {hypothesis.discrete: name for name, hypothesis in named.items()}
@@ -126,6 +128,8 @@ class Problem:
             return f"{counts.max()} of the {self.n} values tie at {tied}, which leaves the likelihood unbounded"
         if self.n <= 4:
             return f"{self.n} values are too few"
+        if np.ptp(self.x) < 1e-6 * abs(self.x).max():
+            return "the values differ by too little for their size"
         return "its range cannot produce these data, or they span too many orders of magnitude"
 
     @property

@@ -10,7 +10,6 @@ from contextvars import ContextVar
 
 from .limits import check_count
 
-_QUIET_SECONDS = 1.0
 _one_core = ContextVar("one_core", default=False)
 
 
@@ -54,7 +53,9 @@ def in_order[A, B](function: Callable[[A], B], items: Iterable[A], n_threads: in
 
 
 @contextlib.contextmanager
-def progress_bar(label: str, total: int, enabled: bool = True) -> Iterator[Callable[[int], None]]:
+def progress_bar(
+    label: str, total: int, enabled: bool = True, quiet_seconds: float = 1.0
+) -> Iterator[Callable[[int], None]]:
     """Yield a function that counts work done. A bar appears in a terminal or notebook once the work proves long."""
     started, done, bar = time.monotonic(), 0, None
     enabled = enabled and not _one_core.get()
@@ -62,7 +63,7 @@ def progress_bar(label: str, total: int, enabled: bool = True) -> Iterator[Calla
     def advance(amount: int) -> None:
         nonlocal done, bar
         done += amount
-        if bar is None and enabled and done < total and time.monotonic() - started > _QUIET_SECONDS:
+        if bar is None and enabled and done < total and time.monotonic() - started >= quiet_seconds:
             from rich.console import Console
             from rich.markup import escape
             from rich.progress import Progress
@@ -75,4 +76,5 @@ def progress_bar(label: str, total: int, enabled: bool = True) -> Iterator[Calla
             bar.update(bar.task_ids[0], completed=done)
 
     with contextlib.ExitStack() as stack:
+        advance(0)
         yield advance

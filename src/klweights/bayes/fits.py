@@ -111,7 +111,7 @@ def weigh_models(
     # Streams go by name, so the order of the hypotheses does not matter.
     streams = dict(zip(sorted(problem.names), rng.spawn(problem.k), strict=True))
     total = (draws + tune) * chains * sum(bool(model.free_RVs) for model in models.values())
-    with progress_bar("Sampling with PyMC", total, problem.progress) as advance:
+    with progress_bar("Sampling with PyMC", total, problem.progress, quiet_seconds=0) as advance:
         for name, h in problem.hypotheses.items():
             model = models[name]
             if model.free_RVs:

@@ -7,9 +7,9 @@ from numpy import ndarray
 
 from ..fitting.moments import Bounds, MomentFamily
 from ..hypothesis import POSITIVE, Parameter
-from ..kernels.ops import clip, gammaln, where
+from ..kernels.ops import clip, where
 from ..ranges import Range
-from .poisson import is_count, log_power_over_factorial
+from .stirling import is_count, log_poisson
 
 
 class Binomial(MomentFamily):
@@ -26,7 +26,7 @@ class Binomial(MomentFamily):
 
     @staticmethod
     def log_density(x: Any, n: Any, p: Any) -> Any:
-        value = gammaln(n + 1.0) + log_power_over_factorial(x, p) + log_power_over_factorial(n - x, 1.0 - p)
+        value = log_poisson(x, n * p) + log_poisson(n - x, n * (1.0 - p)) - log_poisson(n, n)
         return where(is_count(x) & (x <= n), value, -np.inf)
 
     @staticmethod

@@ -6,8 +6,10 @@ import numpy as np
 from numpy import ndarray
 
 from ..fitting.smooth import SmoothFamily, TieLimit
-from ..hypothesis import POSITIVE, Parameter
-from ..kernels.ops import digamma, gammaln, log, trigamma, where
+from ..hypothesis import POSITIVE, Fitter, Parameter
+from ..kernels.ops import digamma, log, trigamma, where
+from ..sample import Sample
+from .stirling import SERIES_ABOVE, log_gamma_kernel
 
 
 class Gamma(SmoothFamily):
@@ -18,13 +20,21 @@ class Gamma(SmoothFamily):
 
     @staticmethod
     def log_density(x: Any, alpha: Any, beta: Any) -> Any:
-        log_x = log(where(x > 0.0, x, 1.0))
-        return where(x > 0.0, alpha * (log(beta) + log_x) - log_x - beta * x - gammaln(alpha), -np.inf)
+        positive = where(x > 0.0, x, 1.0)
+        return where(x > 0.0, log_gamma_kernel(alpha, positive * (beta / alpha)) - log(positive), -np.inf)
 
     @staticmethod
     def derivatives(x: float, alpha: float, beta: float) -> tuple[tuple[float, ...], tuple[float, ...]]:
-        by_alpha = alpha * (log(beta) + log(where(x > 0.0, x, 1.0)) - digamma(alpha))
-        return (by_alpha, alpha - beta * x), (by_alpha - alpha * alpha * trigamma(alpha), alpha, -beta * x)
+        ratio, inverse = where(x > 0.0, x, 1.0) * (beta / alpha), 1.0 / alpha
+        series = 0.5 + inverse * (1 / 12 - inverse * inverse * (1 / 120 - inverse * inverse / 252))
+        by_alpha = alpha * log(ratio) + where(alpha > SERIES_ABOVE, series, alpha * (log(alpha) - digamma(alpha)))
+        return (by_alpha, alpha * (1.0 - ratio)), (by_alpha - alpha * alpha * trigamma(alpha), alpha, -alpha * ratio)
+
+    def fitter(self, sample: Sample) -> Fitter:
+        # Past a shape of about 4e12, rounding hides the ridge on which the maximum lies.
+        if self.n_free == 2 and self.upper[0] > 1e12 and 0 < np.std(sample.x / sample.values[-1]) < 5e-7:
+            raise ValueError(f"{self} cannot be fitted: the values differ by too little for their size; use Normal.")
+        return super().fitter(sample)
 
     def tie_limit(self) -> TieLimit:
         return TieLimit(1.0) if np.isinf(self.upper).all() else TieLimit()

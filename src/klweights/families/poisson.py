@@ -7,18 +7,8 @@ from numpy import ndarray
 
 from ..fitting.moments import Bounds, MomentFamily
 from ..hypothesis import POSITIVE, Parameter
-from ..kernels.ops import clip, floor, formula, gammaln, log, where
-
-
-@formula
-def is_count(x: Any) -> Any:
-    return (x >= 0.0) & (floor(x) >= x)
-
-
-@formula
-def log_power_over_factorial(count: Any, base: Any) -> Any:
-    """log(base^count / count!), with 0^0 = 1."""
-    return count * log(where(count > 0.0, base, 1.0)) - gammaln(abs(count) + 1.0)
+from ..kernels.ops import clip, where
+from .stirling import is_count, log_poisson
 
 
 class Poisson(MomentFamily):
@@ -30,7 +20,7 @@ class Poisson(MomentFamily):
 
     @staticmethod
     def log_density(x: Any, mu: Any) -> Any:
-        return where(is_count(x), log_power_over_factorial(x, mu) - mu, -np.inf)
+        return where(is_count(x), log_poisson(x, mu), -np.inf)
 
     @staticmethod
     def estimate(mean: float, variance: float, lower: Bounds, upper: Bounds) -> tuple[float]:

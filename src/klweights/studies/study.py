@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from ..limits import check_count
 from ..methods.baselines import as_method
 from ..methods.resampling import FutureSize, check_future_size
 from ..sample import as_numbers
+from ..versions import library_versions
 from .block import Job, Plan, Rows
 from .fingerprint import fingerprint
 from .scenario import Scenario, Sweep, check_labels, check_scenarios
@@ -86,7 +86,6 @@ class Study:
     def identity(self) -> dict[str, Any]:
         """All that decides a replicate's results."""
         return self._shared_settings() | {
-            "version": version("klweights"),
             "scenarios": {name: fingerprint(scenario) for name, scenario in self.scenarios.items()},
             "methods": {label: fingerprint(method) for label, method in self.methods.items()},
         }
@@ -98,7 +97,8 @@ class Study:
             "methods": {label: re.sub(r" at 0x\w+", "", repr(method)) for label, method in self.methods.items()},
         }
         settings["m"] = self.plan.sizes if self.several_m else self.plan.sizes[0]
-        return {"settings": json.dumps(settings), "seed": json.dumps(self.plan.seed)}
+        texts = {"settings": settings, "seed": self.plan.seed, "versions": library_versions()}
+        return {name: json.dumps(value) for name, value in texts.items()}
 
     def missing(self, blocks: list[Rows]) -> list[tuple[Job, list[int]]]:
         """Each scenario's replicates that are not among these rows."""
