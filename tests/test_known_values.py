@@ -105,6 +105,13 @@ def test_regularized_solves_its_rows_at_the_best_penalty():
     assert_allclose(fit.weights, literal.solve(*fit.inference.rows, fit.diagnostics["penalty"]), atol=1e-4)
 
 
+def test_a_tiny_penalised_weight_keeps_its_logarithm():
+    x = normal_with_t(20, 0)
+    fit = klw.weigh(x, [klw.Normal(mu=0, sigma=1), klw.Normal(mu=5, sigma=1)], klw.Regularized(penalties=[0.01]))
+    expected = (np.exp(5 * x - 12.5) - 1).sum() / 0.01
+    assert fit.inference.points[1].log_weights[0] == pytest.approx(expected)
+
+
 def test_the_default_penalties_run_from_no_effect_to_equal_weights():
     x = example("darwin")
     hypotheses = [klw.Normal(mu=0), klw.Normal(), klw.Normal(mu=500, sigma=1)]

@@ -147,9 +147,9 @@ class Problem:
         return np.concatenate([h.log_density_table(values[None], theta[None]) for h, theta in pairs]).T
 
     @np.errstate(divide="ignore")
-    def mix_fits(self, weights: ndarray) -> list[Points]:
-        """One point per hypothesis: its fit on the whole data."""
-        parts = zip(self.listed, self.estimates, np.log(weights)[:, None], strict=True)
+    def mix_fits(self, weights: ndarray, *, log: bool = False) -> list[Points]:
+        """One point per hypothesis: its fit on the whole data. As logarithms, weights too small for a float count."""
+        parts = zip(self.listed, self.estimates, (weights if log else np.log(weights))[:, None], strict=True)
         return [Points(hypothesis, theta[None], log_weight) for hypothesis, theta, log_weight in parts]
 
     def fit(self, resamples: Resamples) -> list[Fits]:

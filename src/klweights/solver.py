@@ -60,6 +60,19 @@ class Solver:
         _check(stacking.stack(*rows, float(penalty), *self._memory(rows), weights, skipped))
         return weights, skipped
 
+    @np.errstate(divide="ignore", invalid="ignore")
+    def log_weights(self, rows: Rows, penalty: float) -> ndarray:
+        """One problem's log weights. Those that the kernel left at its floor follow from the optimality conditions."""
+        weights = self.solve(rows, penalty)[0][0]
+        floored = (weights > 0) & (weights < 2 * simplex.FLOOR)
+        if not (penalty and floored.any()):
+            return np.log(weights)
+        matrix, shares, pivot = rows.matrix, self.tie_shares(rows), weights.argmax()
+        density = np.exp(matrix - matrix.max(axis=1, keepdims=True))
+        slopes = np.nansum(density.T * (rows.counts[0, : len(matrix)] / (density * weights).sum(axis=1)), axis=1)
+        exact = np.log(weights[pivot] * shares / shares[pivot]) + (slopes - slopes[pivot]) / penalty
+        return np.fmin(np.log(weights), np.where(floored, exact, 0.0))
+
     def tie_gaps(self, rows: Rows) -> ndarray:
         """For each problem, the largest difference between columns that would be merged."""
         gaps = np.empty(len(rows.sizes))

@@ -15,7 +15,7 @@ from .jit import add, formula, offset, padded, pointer, routine
 
 _CHUNK = 256  # rows whose contrasts stay in the first-level cache
 _SHRINK = 0.6
-_FLOOR = 1e-14  # the least weight under a penalty
+FLOOR = 1e-14  # the least weight under a penalty
 _TOLERANCE = 1e-9
 _RIDGE = 1e-11
 
@@ -197,7 +197,7 @@ def propose(problem: Simplex, k: int, pivot: int, penalty: float, total: float) 
         if penalty > 0.0:
             slope -= penalty * np.log(weights[a] / weights[pivot])
             curvature[a, a] += penalty / weights[a]
-            least = 0.0 if weights[a] < 2 * _FLOOR else max(-0.99 * weights[a], _FLOOR - weights[a])
+            least = 0.0 if weights[a] < 2 * FLOOR else max(-0.99 * weights[a], FLOOR - weights[a])
         vectors[SLOPE, a], vectors[LEAST, a] = slope, least
         allowed = _TOLERANCE * (min(information[a, a], total) + penalty) + 1e-14 * np.sqrt(information[a, a] * total)
         optimal &= slope <= allowed and min(-slope, -least * curvature[a, a]) <= allowed

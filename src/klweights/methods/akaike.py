@@ -50,7 +50,5 @@ class Akaike:
         shares = problem.solver.tie_shares(Rows.of(problem.log_density(problem.sample.values), error=1e-8))
         log_weights = np.log(shares, out=np.full(problem.k, -np.inf), where=shares > 0) - (values - values.min()) / 2
         log_weights -= np.logaddexp.reduce(log_weights)
-        # A weight too small for a float still widens the predictive's support.
-        points = [part._replace(log_weights=log_weights[[i]]) for i, part in enumerate(problem.mix_fits(shares))]
         diagnostics = {"criterion": dict(zip(problem.names, values.tolist(), strict=True))}
-        return Inference(np.exp(log_weights), points, diagnostics=diagnostics)
+        return Inference(np.exp(log_weights), problem.mix_fits(log_weights, log=True), diagnostics=diagnostics)

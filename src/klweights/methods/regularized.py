@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -83,11 +83,11 @@ class Regularized:
             problem.map_blocks(partial(solver.cross_validate, rows, exact=self.exact), parts, len(parts))
         )
         penalty = _choose(penalties, scores)
-        weights = solver.solve(rows, penalty)[0][0]
+        log_weights = solver.log_weights(rows, penalty)
+        weights, points = np.exp(log_weights), problem.mix_fits(log_weights, log=True)
         diagnostics |= {"penalty": penalty, "penalties": penalties.tolist(), "cv_scores": scores.tolist()}
         if futures:
-            return infer_from_futures(
-                problem, futures, weights, partial(_solve, solver, penalties), 50, rng, **diagnostics
-            )
+            solve = partial(_solve, solver, penalties)
+            return replace(infer_from_futures(problem, futures, weights, solve, 50, rng, **diagnostics), points=points)
         solved = rows.matrix, problem.sample.counts
-        return Inference(weights, problem.mix_fits(weights), rows=solved, diagnostics=diagnostics)
+        return Inference(weights, points, rows=solved, diagnostics=diagnostics)
