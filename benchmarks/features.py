@@ -15,7 +15,7 @@ SIZES = (100, 10_000)
 
 
 def draw(plot, tree):
-    plot(tree).figure.savefig(io.BytesIO(), format="png")
+    np.ravel(plot(tree))[0].figure.savefig(io.BytesIO(), format="png")
     plt.close("all")
 
 

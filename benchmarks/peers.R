@@ -16,8 +16,12 @@ fit_shape <- function(x, side, start) {
     return(c(fgev(x, as.list(start[1:2]), shape = 0, std.err = FALSE)$estimate, shape = 0))
   }
   bounds <- if (side > 0) c(0, 1) else c(-0.5, 0)
-  fgev(x, as.list(start), method = "L-BFGS-B", lower = c(-Inf, 1e-6, bounds[1]), upper = c(Inf, Inf, bounds[2]),
-       std.err = FALSE, warn.inf = FALSE)$estimate
+  # A search that fails keeps its start, which costs the peer no time.
+  tryCatch(
+    fgev(x, as.list(start), method = "L-BFGS-B", lower = c(-Inf, 1e-6, bounds[1]), upper = c(Inf, Inf, bounds[2]),
+         std.err = FALSE, warn.inf = FALSE)$estimate,
+    error = function(e) start
+  )
 }
 
 # One refit per distinct value and hypothesis, started from the resample's own fit.

@@ -63,12 +63,11 @@ def normal(rng):
 
 def solver(rscript, rng, rows, k):
     log_density = stats.norm.logpdf(rng.standard_t(5, size=(rows, 1)) * 2, np.linspace(-0.4, 0.4, k) * k)
-    theirs, weights = in_r(rscript, "solver", log_density=log_density)
-    ours, difference = (
-        seconds(klw.stacking_weights, log_density),
-        abs(klw.stacking_weights(log_density) - weights).max(),
-    )
-    report(f"`stacking_weights`, {rows:,} × {k}", "R `mixsqp`", theirs, ours, difference)
+    theirs, their_weights = in_r(rscript, "solver", log_density=log_density)
+    ours, weights = seconds(klw.stacking_weights, log_density), klw.stacking_weights(log_density)
+    gain = np.log((np.exp(log_density) @ weights) / (np.exp(log_density) @ (their_weights / their_weights.sum()))).sum()
+    work = f"`stacking_weights`, {rows:,} × {k} (our objective is higher by {gain:.0e})"
+    report(work, "R `mixsqp`", theirs, ours, abs(weights - their_weights).max())
 
 
 def engines(rng):

@@ -14,7 +14,7 @@ STUDIES = {
     "Normal point null, n = 50, default methods": (
         klw.Scenario(klw.Normal(mu=0.2, sigma=1), SHIFT, n=50),
         klw.default_methods(engine="quadrature"),
-        600,
+        2000,
     ),
     "Normal point null, n = 50, `Akaike` alone": (
         klw.Scenario(klw.Normal(mu=0.2, sigma=1), SHIFT, n=50),

@@ -59,13 +59,13 @@ class Table(NamedTuple):
         def row(cells: Sequence[str], tag: str) -> str:
             sides = ("left" if self._aligns_left(i) else "right" for i in range(len(cells)))
             tagged = (
-                f'<{tag} style="text-align: {side}">{escape(printable(cell))}</{tag}>'
+                f'<{tag} style="text-align: {side}; padding: 0.2em 0.6em">{escape(printable(cell))}</{tag}>'
                 for cell, side in zip(cells, sides, strict=True)
             )
             return f"<tr>{''.join(tagged)}</tr>"
 
         body = "".join(row(cells, "td") for cells in self.rows[1:])
-        return f"<table><thead>{row(self.rows[0], 'th')}</thead><tbody>{body}</tbody></table>"
+        return f'<table style="margin: 1em 0"><thead>{row(self.rows[0], "th")}</thead><tbody>{body}</tbody></table>'
 
 
 @dataclass(frozen=True, repr=False)

@@ -12,12 +12,13 @@ _BIN_NODES = np.polynomial.chebyshev.chebpts1(6)
 _TO_WEIGHTS = np.linalg.inv(np.polynomial.chebyshev.chebvander(_BIN_NODES, 5))
 
 
-def _condense(values: ndarray, counts: ndarray) -> tuple[ndarray, ndarray]:
+def _condense(values: ndarray, counts: ndarray, fineness: int) -> tuple[ndarray, ndarray]:
     """Replace bins of sorted values by six weighted ones with the same first five moments.
 
     Bins shrink towards the extremes, which stay as they are: there a log density bends fastest, or ends.
     """
-    ranks = np.geomspace(60, len(values) / 2, int(4 * np.log(len(values) / 120)) + 2).astype(int)
+    ranks = np.geomspace(60, len(values) / 2, int(fineness * np.log(len(values) / 120)) + 2).astype(int)
+    ranks = np.unique(ranks)
     edges = np.concatenate([ranks, len(values) - ranks[-2::-1]])
     parts = list(zip(np.split(values, edges), np.split(counts, edges), strict=True))
     for i, (x, count) in enumerate(parts[1:-1], 1):
@@ -38,8 +39,11 @@ class Likelihood:
         if len(self.values) > _CONDENSE_ABOVE and not self.family.discrete:
             fits, whole = np.array(fitted(problem)), (self.values, self.counts)
             exact = self(fits)
-            self.values, self.counts = _condense(*whole)
-            if not np.allclose(self(fits), exact, rtol=0, atol=1e-5):
+            for fineness in (4, 8, 16):
+                self.values, self.counts = _condense(*whole, fineness)
+                if np.allclose(self(fits), exact, rtol=0, atol=1e-5):
+                    break
+            else:
                 self.values, self.counts = whole
 
     def __call__(self, theta: ndarray) -> ndarray:

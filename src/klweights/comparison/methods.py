@@ -145,7 +145,7 @@ def compare(
     nodes: dict[str, Any] = {"comparison": table, "observed_data": observed_data(problem)}
     if classical:
         try:
-            nodes["classical"] = evidence_for(problem, np.random.default_rng(seed))
+            nodes["classical"] = evidence_for(problem, seed)
         except NotApplicable as error:
             attrs["no_classical"] = str(error)
     nodes |= {f"methods/{node_name(label)}": to_datatree(fit) for label, fit in fits.items()}

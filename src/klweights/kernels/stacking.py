@@ -20,7 +20,8 @@ from .simplex import (
     Simplex,
 )
 
-_QUADRATIC_WITHIN = 0.005  # the most that any row's mixture may change for the quadratic model to stand in
+_QUADRATIC_WITHIN = 0.005  # the relative change in the rows' mixtures up to which the quadratic model stands in
+_ONE_STEP_WITHIN = 0.1  # the same, for one exact Newton step to finish from the model's solution
 
 
 class Ties(NamedTuple):
@@ -137,10 +138,12 @@ def _save_expansion(problem: Simplex, k: int, rows: int, pivot: int) -> None:
     vectors = problem.vectors
     for a in range(k):
         vectors[SAVED_WEIGHTS, a], vectors[SAVED_GRADIENT, a] = vectors[WEIGHTS, a], vectors[GRADIENT, a]
-        reach = 0.0
+        widest = cubes = 0.0
         for j in range(rows):
-            reach = max(reach, abs(problem.density[a, j] - problem.density[pivot, j]) * problem.inverse_mixture[j])
-        vectors[REACH, a] = reach
+            contrast = abs(problem.density[a, j] - problem.density[pivot, j]) * problem.inverse_mixture[j]
+            widest, cubes = max(widest, contrast), cubes + problem.counts[j] * contrast**3
+        # Rows count by their share of the curvature, but none may change by so much that the series fails.
+        vectors[REACH, a] = max(cubes / (problem.squares[INFORMATION, a, a] + 1e-300), 0.2 * widest)
         for b in range(a + 1):
             problem.squares[SAVED_INFORMATION, a, b] = problem.squares[INFORMATION, a, b]
 
@@ -154,8 +157,11 @@ def _mixture(problem: Simplex, k: int, row: int) -> float:
 
 
 @formula
-def _solve_expansion_without(problem: Simplex, k: int, pivot: int, penalty: float, total: float, row: int) -> bool:
-    """Solve with the data term replaced by its saved expansion less one row. Return whether that can be trusted."""
+def _solve_expansion_without(problem: Simplex, k: int, pivot: int, penalty: float, total: float, row: int) -> float:
+    """Solve with the data term replaced by its saved expansion less one row.
+
+    Return the relative change in the rows' mixtures.
+    """
     vectors, squares, density = problem.vectors, problem.squares, problem.density
     for a in range(k):
         vectors[WEIGHTS, a] = vectors[SAVED_WEIGHTS, a]
@@ -176,9 +182,9 @@ def _solve_expansion_without(problem: Simplex, k: int, pivot: int, penalty: floa
             for b in range(k):
                 vectors[GRADIENT, a] -= squares[INFORMATION, max(a, b), min(a, b)] * vectors[STEP, b]
         # After a step that is small beside every weight, the entropy has not curved enough to need another.
-        if optimal or small or not change < _QUADRATIC_WITHIN:
-            return change < _QUADRATIC_WITHIN
-    return False
+        if optimal or small or not change < _ONE_STEP_WITHIN:
+            return change
+    return np.inf
 
 
 @kernel
@@ -207,11 +213,16 @@ def cross_validate(
             count = problem.counts[j]
             if count == 0.0:
                 continue
-            if exact or not _solve_expansion_without(problem, k, pivot, penalties[i], total, j):
+            change = np.inf if exact else _solve_expansion_without(problem, k, pivot, penalties[i], total, j)
+            problem.counts[j] = count - 1.0
+            if not change < _ONE_STEP_WITHIN:
                 for a in range(k):
                     problem.vectors[WEIGHTS, a] = problem.vectors[SAVED_WEIGHTS, a]
-                problem.counts[j] = count - 1.0
                 solved &= simplex.solve(problem, k, rows, penalties[i], total)
-                problem.counts[j] = count
+            elif change >= _QUADRATIC_WITHIN:
+                simplex.expand(problem, k, rows, pivot)
+                simplex.propose(problem, k, pivot, penalties[i], total)
+                simplex.advance(problem, k, 1.0)
+            problem.counts[j] = count
             scores[i] += count * np.log(_mixture(problem, k, j))
     return solved
