@@ -74,7 +74,8 @@ def gev_tails(run: Run) -> None:
     true = xr.where(kl["xi"] == 0, weights["Gumbel"], weights["Frechet"].where(kl["xi"] > 0, weights["Weibull"]))
     run.table("gev-weights", by_method(true, "xi"), 2)
 
-    axes = klw.plot_expected_kl(runs.drop_vars("quantile"), x="xi", ci_prob=0.95)
+    shown = [label for label in runs["method"].values if label != "Regularized"]  # it would flatten all the others
+    axes = klw.plot_expected_kl(runs.drop_vars("quantile"), x="xi", methods=shown, ci_prob=0.95)
     run.figure("gev-kl", np.ravel(axes)[0].figure)
     draw(run, summary)
 
