@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from numpy import ndarray
 
-from .predictive import Points
+from .predictive import draw_points
 from .weighing import Weighing
 
 _N_DRAWS = 2000
@@ -24,17 +24,6 @@ def chain_of(variables: dict[str, tuple[tuple[str, ...], ndarray]], **coords: li
     return xr.Dataset(arrays, {"chain": [0], "draw": np.arange(n_draws), **coords})
 
 
-def _draw_points(points: list[Points], size: int, rng: np.random.Generator) -> list[tuple[ndarray, ndarray]]:
-    """For each part, which of the draws fall in it, and their parameters."""
-    weights = np.exp(np.concatenate([part.log_weights for part in points]))
-    chosen, drawn = rng.choice(len(weights), size, p=weights / weights.sum()), []
-    for part in points:
-        own = np.flatnonzero((chosen >= 0) & (chosen < len(part.theta)))
-        drawn.append((own, part.theta[chosen[own]]))
-        chosen = chosen - len(part.theta)
-    return drawn
-
-
 def arviz_groups(weighing: Weighing) -> dict[str, xr.Dataset]:
     """`posterior`, `posterior_predictive` and `log_likelihood`, each where it has a meaning."""
     inference, x, rng = weighing.inference, weighing.problem.x, np.random.default_rng([weighing.seed, 1])
@@ -46,7 +35,7 @@ def arviz_groups(weighing: Weighing) -> dict[str, xr.Dataset]:
         posterior["weight"], size = (("hypothesis",), replicates), len(replicates)
         coords = {"hypothesis": weighing.problem.names}
     if points := [part for part in inference.points if len(part.theta)]:
-        drawn = _draw_points(points, size, rng)
+        drawn = draw_points(points, size, rng)
         theta = np.full((size, max(part.theta.shape[1] for part in points)), np.nan)
         n_sets = min(size, _N_PREDICTIVE_DRAWS, _MAX_PREDICTIVE_CELLS // x.size)
         bayesian = inference.log_evidence is not None and size * len(x) <= _MAX_LIKELIHOOD_CELLS

@@ -10,6 +10,8 @@ from numpy import ndarray
 from .predictive import Points
 from .problem import Problem
 
+WARN_ABOVE = 0.05  # the share of failed fits past which there is a ResampleWarning
+
 
 class NotApplicable(ValueError):
     """The method does not apply to these hypotheses. `compare` leaves it out and gives the reason."""

@@ -1,7 +1,7 @@
 """The predictive distribution of weighted parameter points."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,17 @@ class Points(NamedTuple):
     hypothesis: Hypothesis
     theta: ndarray  # (point, parameter)
     log_weights: ndarray  # (point,); logarithms, so that a tiny weight is not lost
+
+
+def draw_points(points: Sequence[Points], size: int, rng: np.random.Generator) -> list[tuple[ndarray, ndarray]]:
+    """For each part, which of the draws fall in it, and their parameters."""
+    weights = np.exp(np.concatenate([part.log_weights for part in points]))
+    chosen, drawn = rng.choice(len(weights), size, p=weights / weights.sum()), []
+    for part in points:
+        own = np.flatnonzero((chosen >= 0) & (chosen < len(part.theta)))
+        drawn.append((own, part.theta[chosen[own]]))
+        chosen = chosen - len(part.theta)
+    return drawn
 
 
 def log_mixture(table: ndarray, log_weights: ndarray) -> ndarray:
@@ -196,12 +207,8 @@ class Predictive:
         """Independent draws, each from a component drawn anew."""
         generator = np.random.default_rng(random_state if rng is None else rng)
         shape = () if size is None else tuple(np.atleast_1d(size))
-        weights = np.exp(np.concatenate([part.log_weights for part in self.points]))
-        chosen = generator.choice(len(weights), math.prod(shape), p=weights / weights.sum())
-        out = np.empty((len(chosen), *self.event_shape))
-        for hypothesis, theta, _ in self.points:
-            own = (chosen >= 0) & (chosen < len(theta))
-            if own.any():
-                out[own] = hypothesis.rvs((int(own.sum()),), generator, *theta[chosen[own]].T)
-            chosen = chosen - len(theta)
+        out = np.empty((math.prod(shape), *self.event_shape))
+        for part, (own, theta) in zip(self.points, draw_points(self.points, len(out), generator), strict=True):
+            if own.size:
+                out[own] = part.hypothesis.rvs(own.shape, generator, *theta.T)
         return out.reshape(shape + self.event_shape)[()]

@@ -6,12 +6,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy import ndarray
 
-from ..inference import Method, NotApplicable, ResampleWarning
+from ..inference import WARN_ABOVE, Method, NotApplicable, ResampleWarning
 from ..predictive import Predictive
 from ..problem import Problem
 from ..workers import progress_bar
-
-_WARN_ABOVE = 0.05
 
 
 def rerun(
@@ -39,6 +37,6 @@ def rerun(
             advance(1)
     if failures == count:
         raise ValueError(f"The method failed on all {count:,} resamples: {cause}")
-    if failures > _WARN_ABOVE * count:
+    if failures > WARN_ABOVE * count:
         message = f"The method failed on {failures / count:.0%} of the resamples, which were left out: {cause}"
         warnings.warn(message, ResampleWarning, 2)

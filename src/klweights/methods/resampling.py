@@ -9,15 +9,13 @@ import numpy as np
 from numpy import ndarray
 
 from ..hypothesis import Fits
-from ..inference import Inference, ResampleWarning
+from ..inference import WARN_ABOVE, Inference, ResampleWarning
 from ..limits import MAX_IDEAL_N, MAX_RESAMPLE_FITS, MAX_RESAMPLES, MAX_VALUES, check_count
 from ..predictive import Points
 from ..problem import Problem
 from ..sample import Resamples
 
 type FutureSize = int | Literal["n"]
-
-_WARN_ABOVE = 0.05
 
 
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
@@ -80,7 +78,7 @@ def resample_diagnostics(
 
     failed = {name: np.isnan(theta[:, 0]) for name, theta in zip(problem.names, estimates, strict=True)}
     for name, share in [*((name, share_of(mask)) for name, mask in failed.items()), (None, share_of(~kept))]:
-        if share > _WARN_ABOVE:
+        if share > WARN_ABOVE:
             what = "No hypothesis had a fit, so they were dropped," if name is None else f"{name!r} had no fit"
             warnings.warn(f"{what} on {share:.0%} of the resamples: too many values tie.", ResampleWarning, 2)
     on_bound = {}

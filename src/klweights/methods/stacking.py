@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..inference import Inference, ResampleWarning
+from ..inference import WARN_ABOVE, Inference, ResampleWarning
 from ..limits import MAX_EXACT_N, check_flag
 from ..problem import Problem
 from ..solver import Rows
@@ -35,7 +35,7 @@ def leave_one_out(problem: Problem, exact: bool) -> tuple[Rows, dict[str, Any]]:
         raise ValueError(f"No hypothesis can score any value once it is left out: {problem.n} values are too few.")
     failed = dict(zip(problem.names, failed_refits(rows).astype(int).tolist(), strict=True))
     for name, count in failed.items():
-        if count > 0.05 * problem.n:
+        if count > WARN_ABOVE * problem.n:
             warnings.warn(f"{name!r} had no fit without {count} of the {problem.n} values.", ResampleWarning, 2)
     return rows, {"failed_refits": failed, "skipped_rows": skipped}
 
