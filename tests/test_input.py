@@ -87,7 +87,7 @@ def test_missing_values(x):
         ([1, 0, 3], {"a": klw.Normal(), "b": klw.Gamma()}, "'b' cannot be fitted.*0.0 at row 1"),
         (X, [klw.Poisson(), klw.Normal()], "discrete.*continuous"),
         (X, {}, "hypotheses"),
-        (X, [klw.Normal(mu=i) for i in range(201)], "limit of 200"),
+        (X, [klw.Normal(mu=i) for i in range(1025)], "limit of 1,024"),
         (np.broadcast_to(1.0, 10**10), MEAN, "limit of 10,000,000"),
         (np.zeros(200_000), [klw.Normal(mu=i) for i in range(200)], "limit of 30,000,000"),
         (range(10**12), MEAN, "limit of 10,000,000"),

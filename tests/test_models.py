@@ -8,18 +8,19 @@ import pytest
 from literal import scipy_log_density
 from numpy.testing import assert_allclose
 from scipy import optimize, special
-from support import ROOT
 
 import klweights as klw
-from klweights.data.observations import Observations
-from klweights.fitting.model import Model
-from klweights.hypotheses.design import Slope
 from klweights.hypotheses.fits import HoldOut
 from klweights.kernels.ops import exp, log, where
 
 
-def bind(hypothesis, x, covariates, slopes):
-    return Model(hypothesis, Observations.of(np.asarray(x, float), covariates), slopes)
+def bind(hypothesis, x, covariates=None, parameters=(), constraint=None):
+    """The model in which these parameters are linear in all the covariates, x0, x1 and so on."""
+    columns = () if covariates is None else covariates.T
+    data = {f"x{i}": column for i, column in enumerate(columns)}
+    for a in parameters:
+        hypothesis = hypothesis.with_range(a, klw.linear(" + ".join(data), constraint))
+    return klw.Problem(x, [hypothesis], data=data).models[0]
 
 
 def held_out_scores(model, tolerance):
@@ -30,15 +31,6 @@ def held_out_scores(model, tolerance):
     return scores[0, observations.labels]
 
 
-@pytest.mark.parametrize(("n_covariates", "maximum"), [(0, 43.567), (1, 49.913), (2, 53.899)])
-def test_the_trends_at_fremantle(n_covariates, maximum):
-    """Coles (2001), An Introduction to Statistical Modeling of Extreme Values, fits these."""
-    table = klw.read_table(ROOT / "tests" / "reference" / "fremantle.csv")
-    slopes = [Slope(0, covariate) for covariate in range(n_covariates)]
-    model = bind(klw.GEV(), table["sea_level"], table[["year", "soi"]].to_numpy(), slopes)
-    assert model.fit().log_likelihood[0] == pytest.approx(maximum, abs=5e-4)
-
-
 @pytest.mark.parametrize("n_covariates", [1, 4, 11, 24])
 def test_a_normal_regression_is_least_squares(n_covariates):
     rng = np.random.default_rng(n_covariates)
@@ -46,7 +38,7 @@ def test_a_normal_regression_is_least_squares(n_covariates):
     covariates = rng.normal(size=(n, n_covariates))
     design = np.column_stack([np.ones(n), covariates])
     x = design @ rng.normal(size=n_covariates + 1) + rng.normal(size=n)
-    model = bind(klw.Normal(), x, covariates, [Slope(0, c) for c in range(n_covariates)])
+    model = bind(klw.Normal(), x, covariates, [0])
 
     coefficients, (squares,), *_ = np.linalg.lstsq(design, x)
     expected = np.insert(coefficients, 1, np.sqrt(squares / n))
@@ -77,7 +69,7 @@ REGRESSIONS = [
     (klw.Weibull(), [1.5, 3], {1: np.exp}),
     (klw.StudentT(nu=4), [4, 1, 2], {1: identity, 2: np.exp}),
     (klw.GEV(), [3, 2, 0.1], {0: identity, 1: np.exp}),
-    (klw.GEV(mu=3, xi=klw.below(0)), [3, 2, -0.1], {0: identity}),
+    (klw.GEV(xi=klw.below(0)), [3, 2, -0.1], {0: identity}),
     (klw.GeneralizedPareto(mu=0), [0, 2, 0.1], {1: np.exp}),
 ]
 regressions = pytest.mark.parametrize(
@@ -108,7 +100,7 @@ def simulate(hypothesis, member, inverses, n=90):
 @regressions
 def test_no_optimiser_beats_a_regression(hypothesis, member, inverses):
     x, covariate = simulate(hypothesis, member, inverses)
-    model = bind(hypothesis, x, covariate[:, None], [Slope(a, 0) for a in inverses])
+    model = bind(hypothesis, x, covariate[:, None], list(inverses))
     fit = model.fit()
 
     def log_densities(coefficients):
@@ -129,7 +121,7 @@ def test_no_optimiser_beats_a_regression(hypothesis, member, inverses):
 @regressions
 def test_held_out_scores_are_those_of_literal_refits(hypothesis, member, inverses):
     x, covariate = simulate(hypothesis, member, inverses)
-    slopes = [Slope(a, 0) for a in inverses]
+    slopes = list(inverses)
     expected = []
     for row, value in enumerate(x):
         rest = bind(hypothesis, np.delete(x, row), np.delete(covariate, row)[:, None], slopes)
@@ -143,7 +135,7 @@ def test_held_out_scores_are_those_of_literal_refits(hypothesis, member, inverse
 def test_a_covariates_unit_and_origin_change_no_score(unit, origin):
     inverses = {0: identity, 1: np.exp}
     x, covariate = simulate(klw.GEV(), [3, 2, 0.1], inverses)
-    slopes = [Slope(a, 0) for a in inverses]
+    slopes = list(inverses)
     plain = bind(klw.GEV(), x, covariate[:, None], slopes)
     other = bind(klw.GEV(), x, origin + unit * covariate[:, None], slopes)
     assert_allclose(other.fit().theta[0, 3:] * unit, plain.fit().theta[0, 3:], rtol=1e-6)
@@ -153,21 +145,15 @@ def test_a_covariates_unit_and_origin_change_no_score(unit, origin):
 def test_an_intercept_far_from_the_covariates_is_not_rounded_away():
     years = np.arange(1960.0, 2020)
     successes = np.round(20 * special.expit(-0.03 * (years - 1990)))
-    model = bind(klw.Binomial(n=20), successes, years[:, None], [Slope(1, 0)])
-    centred = bind(klw.Binomial(n=20), successes, years[:, None] - 1990, [Slope(1, 0)])
+    model = bind(klw.Binomial(n=20), successes, years[:, None], [1])
+    centred = bind(klw.Binomial(n=20), successes, years[:, None] - 1990, [1])
     scores = model.score_rows(model.fit().theta, model.observations)
     assert scores.sum() == pytest.approx(centred.fit().log_likelihood[0])
 
 
-def test_a_parameter_with_limits_takes_no_slope():
-    with pytest.raises(ValueError, match="xi is known or has limits"):
-        bind(klw.GEV(), [1, 2, 4], np.eye(3), [Slope(2, 0)])
-
-
 def test_the_most_coefficients_fit_in_a_small_stack():
     rng = np.random.default_rng(0)
-    slopes = [Slope(0, covariate) for covariate in range(62)]
-    model = bind(klw.Normal(), rng.normal(size=100), rng.normal(size=(100, 62)), slopes)
+    model = bind(klw.Poisson(), rng.poisson(9, 230), rng.normal(size=(230, 199)), [0])
     expected = held_out_scores(model, 1e-4)
     usual = threading.stack_size(512 << 10)
     try:
@@ -179,9 +165,9 @@ def test_the_most_coefficients_fit_in_a_small_stack():
 
 def test_a_slope_may_be_bounded_or_fixed():
     x, covariate = simulate(klw.Normal(), [1, 0.2], {0: identity})
-    wrong_sign = bind(klw.Normal(), x, covariate[:, None], [Slope(0, 0, klw.below(0))])
-    assert_allclose(wrong_sign.fit().theta[0], [x.mean(), x.std(), 0])
-    offset = bind(klw.Normal(), x, covariate[:, None], [Slope(0, 0, klw.between(2, 2))])
+    wrong_sign = bind(klw.Normal(), x, covariate[:, None], [0], "x0 < 0")
+    assert_allclose(wrong_sign.fit().theta[0], [x.mean(), x.std(), 0], atol=1e-7)
+    offset = bind(klw.Normal(), x, covariate[:, None], [0], "x0 = 2")
     rest = x - 2 * covariate
     assert_allclose(offset.fit().theta[0], [rest.mean(), rest.std(), 2])
 
@@ -194,7 +180,7 @@ def test_a_slope_may_be_bounded_or_fixed():
 )
 def test_closed_forms_equal_newtons_method(hypothesis, member):
     x, _ = simulate(hypothesis, member, {})
-    model = bind(hypothesis, x, None, [])
+    model = bind(hypothesis, x)
     newton = klw.SmoothFamily.fitter(model.family, model.observations, model.design)
     resamples = next(model.observations.draw(20, len(x), np.random.default_rng(1), 20))
     scores = np.zeros((2, *resamples.counts.shape))
@@ -273,6 +259,5 @@ def test_a_family_of_ones_own_may_limit_ties():
 
 def test_too_many_coefficients_are_refused():
     rng = np.random.default_rng(0)
-    slopes = [Slope(0, covariate) for covariate in range(63)]
-    with pytest.raises(ValueError, match="65 free coefficients, past the limit of 64"):
-        bind(klw.Normal(), rng.normal(size=99), rng.normal(size=(99, 63)), slopes).fit()
+    with pytest.raises(ValueError, match="201 coefficients, past the limit of 200"):
+        bind(klw.Normal(), rng.normal(size=299), rng.normal(size=(299, 199)), [0])

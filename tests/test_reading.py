@@ -20,6 +20,9 @@ def read(text, column=None, **options):
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.csv")), ids=lambda path: path.stem)
 def test_examples_read_without_options(path):
+    if path.name in (EXAMPLES / "README.md").read_text("utf-8").partition("With covariates")[2]:
+        pd.testing.assert_frame_equal(klw.read_table(path), pd.read_csv(path), check_dtype=False)
+        return
     expected = pd.read_csv(path).iloc[:, -1]
     column = klw.read_column(path)
     assert (column.name, column.n_skipped) == (expected.name, expected.isna().sum())

@@ -98,7 +98,7 @@ def test_cross_validation_agrees_with_literal_solves():
         ({"log_density": [[0, 1]], "penalty": -1}, "penalty"),
         ({"log_density": [[0, 1]], "counts": [1, 2]}, "counts"),
         ({"log_density": [[0, 1]], "counts": [0]}, "all zero"),
-        ({"log_density": np.zeros((2, 201))}, "limit"),
+        ({"log_density": np.zeros((2, 1025))}, "limit"),
     ],
 )
 def test_bad_input(arguments, message):

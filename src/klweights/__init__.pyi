@@ -34,6 +34,7 @@ from .families.weibull import Weibull as Weibull
 from .fitting.moments import MomentFamily as MomentFamily
 from .fitting.smooth import SmoothFamily as SmoothFamily
 from .fitting.tie_limit import TieLimit as TieLimit
+from .formulas.linear import linear as linear
 from .hypotheses.family import Family as Family
 from .hypotheses.hypothesis import Hypothesis as Hypothesis
 from .hypotheses.parameter import POSITIVE as POSITIVE
@@ -41,6 +42,7 @@ from .hypotheses.parameter import Parameter as Parameter
 from .hypotheses.ranges import above as above
 from .hypotheses.ranges import below as below
 from .hypotheses.ranges import between as between
+from .hypotheses.subsets import subsets as subsets
 from .io.atomic_write import check_output as check_output
 from .io.netcdf import load as load
 from .io.netcdf import save as save

@@ -4,7 +4,8 @@ from numbers import Integral, Real
 
 MAX_VALUES = 10_000_000
 MAX_MAGNITUDE = 1e300
-MAX_HYPOTHESES = 200
+MAX_HYPOTHESES = 1024  # every subset of ten terms
+MAX_COEFFICIENTS = 200  # of one hypothesis, and so the levels of a factor
 MAX_DENSITIES = 30_000_000  # values × hypotheses: each thread holds a few such tables
 MAX_RESAMPLES = 1_000_000
 MAX_RESAMPLE_FITS = 10_000_000  # resamples × hypotheses: their estimates are kept

@@ -1,5 +1,6 @@
 """From each hypothesis's evidence and posterior to the method's result."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ MAX_STEPS = 500_000  # of NUTS on one model: PyMC holds them all in memory
 _MIN_DRAWS = 50  # of a chain: half of them fit the bridge's proposal
 _MIN_CHAINS = 2  # for R-hat
 _MAX_CHAINS = 100
+_WARN_ABOVE = 0.02  # this error of a log evidence moves a probability by up to 0.005
+REFUSE_ABOVE = 0.25  # past this, the error's own estimate means little
 _WIDEST_DEPTH = 20.0  # the point that completes the support has at most exp(-20) of the top weight
 
 
@@ -48,6 +51,18 @@ def check_sampling(draws: int, tune: int, chains: int) -> None:
     check_count("chains", chains, _MIN_CHAINS, _MAX_CHAINS)
     n_steps = (draws + tune) * chains
     check_count("(draws + tune) × chains", n_steps, _MIN_DRAWS * _MIN_CHAINS, MAX_STEPS)
+
+
+def irregular(name: str) -> NotApplicable:
+    return NotApplicable(f"The posterior of {name!r} is too irregular on these data to integrate.")
+
+
+def check_error(name: str, error: float) -> None:
+    if not error <= REFUSE_ABOVE:
+        raise irregular(name)
+    if not error <= _WARN_ABOVE:
+        message = f"The log evidence of {name!r} may be wrong by {error:.2g}."
+        warnings.warn(message, PosteriorWarning, stacklevel=3)
 
 
 def _points(

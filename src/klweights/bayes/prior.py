@@ -3,20 +3,19 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from ..core.inference import NotApplicable
+from ..core.information import regular, standardised, unit_information
 from ..core.problem import Problem
+from ..hypotheses.family import Family
 from ..hypotheses.hypothesis import Hypothesis
 from ..kernels.links import Link, from_link, to_link
-from .information import unit_deviation
 from .slab import ON_ARRAYS, Functions, Slab
-
-_REGULAR_MARGIN = 0.1  # keeps a shape from where its information grows without bound
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ class Prior:
         return self._log_flat_density + slab.log_density(value, low, high, theta, functions)
 
 
-def _tested_parameter(listed: list[Hypothesis]) -> int | None:
+def check_one_family(listed: list[Hypothesis]) -> None:
     first = listed[0]
     for hypothesis in listed:
         if not hypothesis.family.is_symbolic:
@@ -91,6 +90,10 @@ def _tested_parameter(listed: list[Hypothesis]) -> int | None:
                 "SpikeAndSlab needs one family, "
                 f"but these mix {first.family} and {hypothesis.family}."
             )
+
+
+def _tested_parameter(listed: list[Hypothesis]) -> int | None:
+    first = listed[0]
     differences = [(other.lower != first.lower) | (other.upper != first.upper) for other in listed]
     differ = np.flatnonzero(np.any(differences, axis=0))
     if len(differ) > 1:
@@ -102,7 +105,7 @@ def _tested_parameter(listed: list[Hypothesis]) -> int | None:
     return int(differ[0]) if len(differ) else None
 
 
-def _centre(listed: list[Hypothesis], tested: int) -> float:
+def slab_centre(listed: list[Hypothesis], tested: int) -> float:
     """The one null value, or else the one shared boundary, or else the one stated bound."""
     ranges = {hypothesis.stated[tested] for hypothesis in listed}
     ends = Counter(
@@ -124,18 +127,48 @@ def _centre(listed: list[Hypothesis], tested: int) -> float:
     )
 
 
+def check_regular(family: Family, upper: ndarray) -> None:
+    for parameter, value in zip(family.parameters, upper, strict=True):
+        if value <= parameter.regular_above:
+            raise NotApplicable(
+                f"The slab has no width at {parameter.name}={value:g}: "
+                f"the information is infinite from {parameter.regular_above:g} down."
+            )
+
+
+@lru_cache(maxsize=256)
+def _unit_deviation(
+    family: Family, at: tuple[float, ...], free: tuple[int, ...], tested: int
+) -> float:
+    """√n times the standard error of the tested link, when the `free` parameters are estimated.
+
+    That of a location is in units of the scale. n counts trials, so batching them changes nothing.
+    """
+    theta = standardised(family, np.array(at))
+    check_regular(family, theta)
+    (information,) = unit_information(family, theta[None], list(free))
+    position = free.index(tested)
+    with np.errstate(all="ignore"):
+        variance = np.linalg.pinv(information, rcond=0)[position, position]
+    if not 0 < variance < np.inf:
+        raise NotApplicable(
+            f"The slab has no width: {family.names[tested]} has no finite information at the null."
+        )
+    return math.sqrt(variance * (1 if family.trials is None else theta[family.trials]))
+
+
 def _slab(problem: Problem, tested: int, kind: str, scale: float) -> Slab:
     first = problem.listed[0]
-    centre = _centre(problem.listed, tested)
+    centre = slab_centre(problem.listed, tested)
     null = first.with_range(tested, centre)
     roles = first.family.roles
     nuisance = null.free
     at = null.lower.copy()
     if any(roles[a] == "shape" for a in nuisance):
-        at = fitted(Problem(problem.x, {"the null": null}))[0].copy()
-        regular = np.array([parameter.regular_above for parameter in null.family.parameters])
-        at = np.maximum(at, np.minimum(regular + _REGULAR_MARGIN, null.upper))
-    width = scale * unit_deviation(null.family, tuple(at.tolist()), (*nuisance, tested), tested)
+        at = regular(
+            null.family, fitted(Problem(problem.sample, {"the null": null}))[0], null.upper
+        )
+    width = scale * _unit_deviation(null.family, tuple(at.tolist()), (*nuisance, tested), tested)
     times = roles.index("scale") if roles[tested] == "location" and "scale" in roles else None
     link = first.family.parameters[tested].link
     return Slab(kind, index=tested, centre=float(to_link(link, centre)), width=width, times=times)
@@ -154,6 +187,7 @@ def fitted(problem: Problem) -> list[ndarray]:
 
 def spike_and_slab_priors(problem: Problem, kind: str, scale: float) -> list[Prior]:
     """Raises `NotApplicable` unless the hypotheses share a family and differ in one parameter."""
+    check_one_family(problem.listed)
     tested = _tested_parameter(problem.listed)
     slab = None
     if tested is not None and any(

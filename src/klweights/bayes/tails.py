@@ -17,6 +17,7 @@ from .prior import Prior
 # Distances from the mode, as multiples of the farthest ordinary point's. Their ratio bounds the
 # relative error of a far value's log density. The last few only have to be far enough.
 MULTIPLES = np.concatenate([1.35 ** np.arange(1, 41), np.geomspace(1e7, 1e110, 8)])
+COVERED_DEPTH = 10.0  # the ordinary points stand for any with over exp(-10) of the mass
 # Of a scale to the mode's: KL looks as far as 1e100, and its square is finite.
 _MAX_LOG_RATIO = 350.0
 
@@ -64,7 +65,7 @@ def widest_point(hypothesis: Hypothesis, theta: ndarray) -> ndarray | None:
 
     Where the ranges let an end point run off, the limit is that of a shape of 0.
     """
-    if not hypothesis.family.end_point or not hypothesis.n_free:
+    if not hypothesis.family.end_point or not hypothesis.n_free or hypothesis.formulas:
         return None
     location, scale, shape = hypothesis.family.end_point
     point = theta[theta[:, scale].argmax()].copy()

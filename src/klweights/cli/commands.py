@@ -41,12 +41,14 @@ def weigh(
     file: options.File,
     hypothesis: options.Hypotheses = None,
     gev: options.Gev = False,
+    subsets: options.Subsets = None,
     method: options.Method = None,
     resamples: options.Resamples = None,
     engine: options.Engine = None,
     seed: options.Seed = None,
     jobs: options.Jobs = -1,
     column: options.Columns = None,
+    counts: options.Counts = None,
     decimal: options.Decimal = None,
     delimiter: options.Delimiter = None,
     header: options.Header = None,
@@ -55,6 +57,7 @@ def weigh(
     keep: options.Keep = None,
     encoding: options.Encoding = None,
     return_periods: options.Periods = None,
+    at: options.At = None,
     json: options.Json = False,
     save: options.Save = None,
 ) -> None:
@@ -62,15 +65,17 @@ def weigh(
     from .. import weighing
     from . import inputs, output
 
-    hypotheses = inputs.hypotheses(hypothesis, gev=gev)
+    hypotheses = inputs.hypotheses(hypothesis, subsets, gev=gev)
     periods = inputs.periods(return_periods, hypotheses)
+    covariates = inputs.at(at, hypotheses, has_periods=bool(periods))
     if method and len(method) > 1:
         raise ValueError("weigh takes one method: use klweights compare for several.")
-    (chosen,) = inputs.methods(method or ["Bootstrap"], resamples, engine).values()
+    (chosen,) = inputs.methods(method or ["Bootstrap"], resamples, engine, len(hypotheses)).values()
     inputs.check_outputs(file, save)
     data = inputs.read(
         file,
         column,
+        counts,
         hypotheses,
         decimal=decimal,
         delimiter=delimiter,
@@ -80,14 +85,14 @@ def weigh(
         keep=keep,
         encoding=encoding,
     )
-    output.announce(data, as_json=json)
+    output.announce(data.column, as_json=json)
     with contextlib.redirect_stdout(sys.stderr):
-        fit = weighing.weigh(data.values, hypotheses, chosen, rng=seed, n_jobs=jobs)
-        levels = fit.return_levels(periods) if periods else None
+        fit = weighing.weigh(data.x, hypotheses, chosen, **data.options, rng=seed, n_jobs=jobs)
+        levels = fit.return_levels(periods, at=covariates) if periods else None
     try:
         output.save(fit, save)
     finally:
-        output.show_weighing(data, fit, levels, as_json=json)
+        output.show_weighing(data.column, fit, levels, as_json=json)
 
 
 @app.command()
@@ -95,6 +100,7 @@ def compare(
     file: options.File,
     hypothesis: options.Hypotheses = None,
     gev: options.Gev = False,
+    subsets: options.Subsets = None,
     method: options.Methods = None,
     resamples: options.Resamples = None,
     engine: options.Engine = None,
@@ -102,6 +108,7 @@ def compare(
     seed: options.Seed = None,
     jobs: options.Jobs = -1,
     column: options.Columns = None,
+    counts: options.Counts = None,
     decimal: options.Decimal = None,
     delimiter: options.Delimiter = None,
     header: options.Header = None,
@@ -110,6 +117,7 @@ def compare(
     keep: options.Keep = None,
     encoding: options.Encoding = None,
     return_periods: options.Periods = None,
+    at: options.At = None,
     json: options.Json = False,
     save: options.Save = None,
     plot: options.Plot = None,
@@ -120,13 +128,15 @@ def compare(
     from ..results.datatree import method_labels
     from . import inputs, output
 
-    hypotheses = inputs.hypotheses(hypothesis, gev=gev)
+    hypotheses = inputs.hypotheses(hypothesis, subsets, gev=gev)
     periods = inputs.periods(return_periods, hypotheses)
-    chosen = inputs.methods(method, resamples, engine)
+    covariates = inputs.at(at, hypotheses, has_periods=bool(periods))
+    chosen = inputs.methods(method, resamples, engine, len(hypotheses))
     inputs.check_outputs(file, save, plot)
     data = inputs.read(
         file,
         column,
+        counts,
         hypotheses,
         decimal=decimal,
         delimiter=delimiter,
@@ -136,14 +146,18 @@ def compare(
         keep=keep,
         encoding=encoding,
     )
-    output.announce(data, as_json=json)
+    output.announce(data.column, as_json=json)
     warnings.simplefilter("ignore", methods.LeftOutWarning)  # the output gives the reasons
     with contextlib.redirect_stdout(sys.stderr):
-        tree = methods.compare(data.values, hypotheses, chosen, rng=seed, folds=folds, n_jobs=jobs)
+        tree = methods.compare(
+            data.x, hypotheses, chosen, **data.options, rng=seed, folds=folds, n_jobs=jobs
+        )
         labels = method_labels(tree) if periods else []
-        levels = {label: result(tree, label).return_levels(periods) for label in labels}
+        levels = {
+            label: result(tree, label).return_levels(periods, at=covariates) for label in labels
+        }
     try:
         output.save(tree, save)
         output.plot(tree, plot)
     finally:
-        output.show_comparison(data, tree, levels, as_json=json)
+        output.show_comparison(data.column, tree, levels, as_json=json)

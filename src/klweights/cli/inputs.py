@@ -7,14 +7,17 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from ..core.covariates import covariate_names
 from ..core.inference import Method
+from ..core.sample import trials_column
 from ..data.labels import check_labels
 from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.named import check_hypotheses
+from ..hypotheses.subsets import subsets
 from ..io.atomic_write import check_output
-from ..io.reading import Column, read_column, read_columns
+from ..io.reading import Column, read_column, read_columns, read_named
 from ..text.exports import built_in, exported_from
 from ..text.method_text import method_label, settable_fields
 from ..text.parsing import parse_call, parse_hypothesis
@@ -51,7 +54,20 @@ def _named[T](
     return named
 
 
-def hypotheses(texts: list[str] | None, *, gev: bool) -> dict[str, Hypothesis]:
+def _subsets(text: str) -> dict[str, Hypothesis]:
+    name, values, keywords = parse_call(text, "Normal(mu=['wt', 'hp'])")
+    if values or (family := built_in("families", name)) is None:
+        raise ValueError(
+            "--subsets takes a family with a list of terms: \"Normal(mu=['wt', 'hp'])\"."
+        )
+    return subsets(family, **keywords)
+
+
+def hypotheses(texts: list[str] | None, terms: str | None, *, gev: bool) -> dict[str, Hypothesis]:
+    if terms is not None:
+        if texts or gev:
+            raise ValueError("--subsets states all of the hypotheses, so leave out -H and --gev.")
+        return _subsets(terms)
     if not texts and not gev:
         raise ValueError(
             "State the hypotheses with --gev, or with -H, "
@@ -86,7 +102,7 @@ def _parse_method(text: str, shared: dict[str, Any]) -> Method:
 
 
 def methods(
-    texts: list[str] | None, resamples: int | None, engine: str | None
+    texts: list[str] | None, resamples: int | None, engine: str | None, n_hypotheses: int
 ) -> dict[str, Method]:
     """The methods by label.
 
@@ -101,9 +117,9 @@ def methods(
         if engine and not any(hasattr(method, "engine") for method in chosen.values()):
             warnings.warn("--engine has no effect without -M SpikeAndSlab.", stacklevel=1)
         return chosen
-    from ..comparison.methods import default_methods
+    from ..comparison.methods import default_engine, default_methods
 
-    defaults: dict[str, Any] = default_methods()
+    defaults: dict[str, Any] = default_methods(default_engine(n_hypotheses))
     return {
         label: dataclasses.replace(method, **_settings_taken(method, shared))
         for label, method in defaults.items()
@@ -142,17 +158,74 @@ def check_outputs(file: str, save: str | None, plot: str | None = None) -> None:
         raise ValueError("--save and --plot name the same file.")
 
 
-def read(
-    file: str, columns: list[str] | None, named: dict[str, Hypothesis], **options: Any
-) -> Column:
-    columns = columns or []
-    shape = next(iter(named.values())).family.event_shape
-    if shape:
-        if len(columns) != shape[0]:
-            raise ValueError(
-                f"The hypotheses have {shape[0]} components, so give --column {shape[0]} time(s)."
-            )
-        return read_columns(file, columns, **options)
-    if len(columns) > 1:
+class Data(NamedTuple):
+    column: Column
+    x: Any
+    options: dict[str, Any]  # `data` and `counts`, for `weigh` and `compare`
+
+
+def _check_columns(columns: list[str], shape: tuple[int, ...], *, has_others: bool) -> None:
+    if shape and len(columns) != shape[0]:
+        raise ValueError(
+            f"The hypotheses have {shape[0]} components, so give --column {shape[0]} time(s)."
+        )
+    if not shape and len(columns) > 1:
         raise ValueError("These hypotheses are about one column, so give --column once.")
-    return read_column(file, *columns, **options)
+    if has_others and not columns:
+        raise ValueError("With covariates or counts, name the column of values with --column.")
+
+
+def read(
+    file: str,
+    columns: list[str] | None,
+    counts: str | None,
+    named: dict[str, Hypothesis],
+    **options: Any,
+) -> Data:
+    columns = columns or []
+    listed = list(named.values())
+    shape = listed[0].family.event_shape
+    others = list(
+        dict.fromkeys(filter(None, [*covariate_names(listed), trials_column(listed), counts]))
+    )
+    _check_columns(columns, shape, has_others=bool(others))
+    if not others:
+        column = (
+            read_columns(file, columns, **options)
+            if shape
+            else read_column(file, *columns, **options)
+        )
+        return Data(column, column.values, {})
+    column, frame = read_named(file, columns, others, **options)
+    data = dict(zip(column.names, column.values.T, strict=True)) | {
+        k: frame[k].to_numpy() for k in others
+    }
+    return Data(
+        column, list(column.names) if shape else column.name, {"data": data, "counts": counts}
+    )
+
+
+def _value(word: str) -> float | str:
+    """A number, unless it is a code such as 0151."""
+    try:
+        return word if re.fullmatch(r"0\d+", word) else float(word)
+    except ValueError:
+        return word
+
+
+def at(
+    texts: list[str] | None, named: dict[str, Hypothesis], *, has_periods: bool
+) -> dict[str, list[Any]] | None:
+    """The covariates at which return levels are wanted."""
+    values: dict[str, list[Any]] = {}
+    for name, _, words in (text.partition("=") for text in texts or ()):
+        values.setdefault(name.strip(), []).extend(
+            _value(word.strip()) for word in words.split(",")
+        )
+    needed = covariate_names(list(named.values())) if has_periods else []
+    if values and not needed:
+        raise ValueError("--at is for the --return-periods of hypotheses with covariates.")
+    if sorted(values) != needed or any("" in own for own in values.values()):
+        wanted = " ".join(f"--at {name}=VALUE" for name in needed)
+        raise ValueError(f"Return levels depend on the covariates: give {wanted}.")
+    return values or None

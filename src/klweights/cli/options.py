@@ -27,10 +27,21 @@ Hypotheses = Annotated[
         "--hypothesis",
         "-H",
         metavar="[NAME=]TEXT",
-        help='Such as "null=Normal(mu=0)" or "effect=Normal(mu=above(0))". Repeat it for each.',
+        help=(
+            'Such as "null=Normal(mu=0)", "effect=Normal(mu=above(0))" or '
+            """"differ=Normal(mu=linear('group'))". Repeat it for each."""
+        ),
     ),
 ]
 Gev = Annotated[bool, Option("--gev", help="The three GEV shapes: Gumbel, Frechet and Weibull.")]
+Subsets = Annotated[
+    str | None,
+    Option(
+        "--subsets",
+        metavar="TEXT",
+        help="""A hypothesis for each subset of some terms, as in "Normal(mu=['wt', 'hp'])".""",
+    ),
+]
 Method = Annotated[
     list[str] | None,
     Option("--method", "-M", metavar="TEXT", help=f"{_METHODS} By default, Bootstrap."),
@@ -55,7 +66,7 @@ Engine = Annotated[
     Option(
         "--engine",
         case_sensitive=False,
-        help="For SpikeAndSlab. The default comparison uses pymc, which is slower.",
+        help="For SpikeAndSlab. For up to 8 hypotheses, compare uses the slower pymc.",
     ),
 ]
 Folds = Annotated[
@@ -76,6 +87,10 @@ Columns = Annotated[
         metavar="NAME",
         help="A name, or a position from 1. Repeat it for MvNormal.",
     ),
+]
+Counts = Annotated[
+    str | None,
+    Option("--counts", metavar="NAME", help="The column of how often each row occurred."),
 ]
 Decimal = Annotated[
     str | None, Option("--decimal", metavar="MARK", help="The decimal mark: . or ,")
@@ -105,6 +120,14 @@ Encoding = Annotated[
 Periods = Annotated[
     list[str] | None,
     Option("--return-periods", metavar="T,...", help="Add return levels for these, as in 10,100."),
+]
+At = Annotated[
+    list[str] | None,
+    Option(
+        "--at",
+        metavar="NAME=VALUE,...",
+        help="A covariate for the return levels, as in year=1950,2030. Repeat it for each.",
+    ),
 ]
 Json = Annotated[
     bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")

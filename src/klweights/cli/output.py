@@ -6,6 +6,7 @@ import json
 import math
 from typing import TYPE_CHECKING, Any
 
+from ..data.table import label_text
 from ..io.atomic_write import atomic_write
 from ..io.reading import Column
 from ..results.report import weighing_report
@@ -63,11 +64,12 @@ def _levels_blocks(levels: dict[str, xr.Dataset]) -> list[str | Table]:
     rows: list[tuple[str, ...]] = [("return period", "level", "lower", "upper")]
     by_interval: dict[str, list[str]] = {}
     for label, table in levels.items():
-        columns = (table[name].values for name in _LEVEL_COLUMNS)
-        for period, level, lower, upper in zip(*columns, strict=True):
+        for record in _records(table):
+            period, level, lower, upper = (record.pop(name) for name in _LEVEL_COLUMNS)
             scale = 10 * (upper - lower)  # so that the digits resolve a tenth of the interval
             shown = (significant(value, scale) for value in (level, lower, upper))
-            row_name = f"{period:g}, {label}" if len(levels) > 1 else f"{period:g}"
+            covariates = (f"{name}={label_text(value)}" for name, value in record.items())
+            row_name = ", ".join([f"{period:g}", *covariates, *[label] * (len(levels) > 1)])
             rows.append((row_name, *shown))
         interval = f"{table.attrs['level']:.0%} {table.attrs['interval']}"
         by_interval.setdefault(interval, []).append(label)
@@ -100,6 +102,8 @@ def show_weighing(data: Column, fit: Weighing, levels: xr.Dataset | None, *, as_
         "estimates": fit.estimates,
         "diagnostics": fit.diagnostics,
     }
+    if fit.problem.covariates is not None:
+        content["inclusion"] = fit.inclusion
     if levels is not None:
         content["return_levels"] = _levels_json(levels)
     _print_json(data, content)
@@ -130,6 +134,8 @@ def show_comparison(
         "estimates": estimates,
         "diagnostics": {label: json.loads(attrs[label]["diagnostics"]) for label in labels},
     }
+    if "inclusion" in table:
+        content["inclusion"] = dict(zip(labels, table["inclusion"], strict=True))
     if "elpd" in table:
         scores = table[[*SCORES, *FAILURE_COUNTS]].to_dataframe()
         content["held_out"] = scores.to_dict("index")

@@ -14,7 +14,7 @@ from ..core.problem import Problem
 from ..core.replicates import summarise
 from ..core.seeds import as_seed
 from ..diagnostics.classical.evidence import evidence_for
-from ..hypotheses.named import Hypotheses
+from ..hypotheses.named import Hypotheses, check_hypotheses
 from ..limits import check_count
 from ..methods.akaike import Akaike
 from ..methods.bootstrap import Bootstrap
@@ -23,18 +23,24 @@ from ..methods.harris import Harris
 from ..methods.regularized import Regularized
 from ..methods.spike_and_slab import SpikeAndSlab
 from ..methods.stacking import Stacking
-from ..results.datatree import fits_dataset, node_name, observed_data, run_attrs, to_datatree
+from ..results.datatree import data_nodes, fits_dataset, node_name, run_attrs, to_datatree
 from ..results.labelled_methods import check_methods
+from ..results.report import coefficient_notes
 from ..text.method_text import method_label, to_json
 from ..weighing import Weighing
 from .scores import held_out_scores
 from .tables import weights_table
 
 MAX_FOLDS = 10_000
+_MOST_SAMPLED = 8  # hypotheses: PyMC takes seconds for each
 
 
 class LeftOutWarning(UserWarning):
     """A method does not apply, so the comparison has no row for it."""
+
+
+def default_engine(n_hypotheses: int) -> Literal["quadrature", "pymc"]:
+    return "pymc" if n_hypotheses <= _MOST_SAMPLED else "quadrature"
 
 
 def default_methods(engine: Literal["quadrature", "pymc"] = "pymc") -> dict[str, Method]:
@@ -89,6 +95,8 @@ def compare(
     hypotheses: Hypotheses,
     methods: Mapping[str, Any] | Sequence[Any] | None = None,
     *,
+    data: Any = None,
+    counts: Any = None,
     rng: Any = None,
     folds: int | None = 10,
     classical: bool = True,
@@ -108,21 +116,28 @@ def compare(
 
     Parameters
     ----------
-    x, hypotheses, rng, nan_policy, n_jobs, progress
+    x, hypotheses, data, counts, rng, nan_policy, n_jobs, progress
         As in `weigh`.
     methods
-        A dict of labels to methods; `default_methods()` by default. Those in a list are labelled by
-        their text.
+        A dict of labels to methods; `default_methods()` by default, with PyMC for up to eight
+        hypotheses. Those in a list are labelled by their text.
     folds
         The number of folds; n or more leaves out one value at a time, and None or 0 turns the
         scores off.
     classical
         Add the classical evidence against a point null, where there is one.
     """
-    given = default_methods() if methods is None else _labelled(methods)
+    engine = default_engine(len(check_hypotheses(hypotheses)))
+    given = default_methods(engine) if methods is None else _labelled(methods)
     labelled = check_methods(given, if_empty="There must be at least one method.")
     problem = Problem.of_user_data(
-        x, hypotheses, nan_policy=nan_policy, n_jobs=n_jobs, progress=progress
+        x,
+        hypotheses,
+        data=data,
+        counts=counts,
+        nan_policy=nan_policy,
+        n_jobs=n_jobs,
+        progress=progress,
     )
     seed = as_seed(rng)
     if problem.n == 1:  # nothing can be held out
@@ -142,11 +157,15 @@ def compare(
         sd=[_spread(fit.inference) for fit in fits.values()],
     )
     table.update(fits_dataset(problem))
+    if problem.covariates is not None:
+        table["inclusion"] = xr.concat([fit.inclusion for fit in fits.values()], "procedure")
     if folds:
         scores = held_out_scores(problem, fits, folds, seed)
         table = table.assign(scores.data_vars).assign_attrs(scores.attrs)
     attrs = run_attrs("comparison", problem, seed) | {"left_out": to_json(left_out)}
-    nodes: dict[str, Any] = {"comparison": table, "observed_data": observed_data(problem)}
+    if notes := list(coefficient_notes(problem.listed)):
+        attrs["notes"] = to_json(notes)
+    nodes: dict[str, Any] = {"comparison": table, **data_nodes(problem)}
     if classical:
         try:
             nodes["classical"] = evidence_for(problem, seed)

@@ -8,7 +8,15 @@ import xarray as xr
 
 from ..core.weight_kinds import WeightKind
 from ..results.datatree import stated_hypotheses, subtree
-from ..results.report import bound_notes, data_line, fits_table, method_notes
+from ..results.report import (
+    bound_notes,
+    data_line,
+    fits_tables,
+    hidden_note,
+    inclusion_blocks,
+    method_notes,
+    shown_hypotheses,
+)
 from ..text.printing import Report, Table, fixed, significant
 from .tables import FAILURE_COUNTS, SCORES, comparison_table
 
@@ -79,33 +87,44 @@ def _classical(evidence: xr.Dataset) -> Blocks:
     yield "These classical figures are not weights, nor probabilities that a hypothesis is true."
 
 
-def _fits(tree: xr.DataTree, table: xr.Dataset) -> Table:
+def _fits(tree: xr.DataTree, table: xr.Dataset) -> Blocks:
     parameters = table["parameter"].values.tolist()
     estimates = [dict(zip(parameters, theta, strict=True)) for theta in table["estimate"].values]
     x = tree.children["observed_data"].dataset["x"].values
-    return fits_table(stated_hypotheses(tree), table["log_likelihood"].values, estimates, x)
+    texts = stated_hypotheses(tree)
+    stated = {name: texts[name] for name in table["hypothesis"].values.tolist()}
+    yield from fits_tables(stated, table["log_likelihood"].values, estimates, x)
+    yield from json.loads(tree.attrs.get("notes", "[]"))
 
 
-def _method_notes(tree: xr.DataTree, labels: list[str]) -> Blocks:
+def _method_notes(tree: xr.DataTree, table: xr.Dataset) -> Blocks:
+    labels = table["procedure"].values.tolist()
+    names = table["hypothesis"].values.tolist()
     diagnostics = {label: json.loads(subtree(tree, label).attrs["diagnostics"]) for label in labels}
     # The fits on the data are shared, and so are the resamples, in distribution.
     shown = next((label for label in labels if "share_on_bound" in diagnostics[label]), labels[0])
-    yield from bound_notes(diagnostics[shown])
+    yield from bound_notes(diagnostics[shown], names)
     for label in labels:
-        yield from (f"{label}: {note}" for note in method_notes(diagnostics[label]))
+        yield from (f"{label}: {note}" for note in method_notes(diagnostics[label], names))
 
 
 def _of_methods(tree: xr.DataTree, table: xr.Dataset) -> Blocks:
     yield f"Comparison on {data_line(tree.attrs['n'], tree.attrs['n_omitted'], tree.attrs['seed'])}"
+    k = table.sizes["hypothesis"]
+    table = table.isel(hypothesis=shown_hypotheses(table["weight"].values))
+    yield from hidden_note(table.sizes["hypothesis"], k)
     yield from _weights(table)
+    if "inclusion" in table:
+        terms, labels = (table[dim].values.tolist() for dim in ("term", "procedure"))
+        yield from inclusion_blocks(terms, labels, table["inclusion"].values)
     for label, reason in json.loads(tree.attrs["left_out"]).items():
         yield f"{label} is left out: {reason}"
     if "elpd" in table:
         yield from _held_out(table)
     if "classical" in tree.children:
         yield from _classical(tree.children["classical"].to_dataset())
-    yield _fits(tree, table)
-    yield from _method_notes(tree, table["procedure"].values.tolist())
+    yield from _fits(tree, table)
+    yield from _method_notes(tree, table)
 
 
 def _of_models(tree: xr.DataTree, table: xr.Dataset) -> Blocks:

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 from numpy import ndarray
 
-from ..core.predictive import Predictive
+from ..core.predictive import log_mixture
 from ..core.problem import Problem
-from ..core.reruns import rerun
+from ..core.reruns import Outcome, rerun
 from ..text.method_text import to_json
 from ..weighing import Weighing
 
@@ -48,6 +48,26 @@ def assign_folds(problem: Problem, n_folds: int, seed: int) -> ndarray:
     return folds
 
 
+def _score(problem: Problem, outcome: Outcome, held_out: ndarray) -> ndarray:
+    """A hypothesis gives no density to a row of which the other folds tell it nothing."""
+    if problem.covariates is None:
+        return outcome.predictive.logpdf(problem.x[held_out])
+    observations = problem.observations
+    others = np.bincount(observations.labels[~held_out], minlength=len(observations.values))
+    fitted = observations.counted(others[None])
+    wanted, which = np.unique(observations.labels[held_out], return_inverse=True)
+    rows = fitted._replace(values=fitted.values[wanted], covariates=fitted.covariates[wanted])
+    total = np.full(len(wanted), -np.inf)
+    for model, (_, theta, log_weights) in zip(
+        problem.models, outcome.inference.points, strict=True
+    ):
+        if (log_weights > -np.inf).any():
+            own = log_mixture(model.score_rows(theta, rows), log_weights)
+            own[model.undetermined(fitted)[0, wanted]] = -np.inf
+            total = np.logaddexp(total, own)
+    return total[which]
+
+
 def held_out_scores(
     problem: Problem, fits: Mapping[str, Weighing], n_folds: int, seed: int
 ) -> xr.Dataset:
@@ -65,11 +85,11 @@ def held_out_scores(
             failures[label] = [error] * n_folds
         else:
             methods[label] = fit.method
-    samples = (problem.x[folds != fold] for fold in range(n_folds))
+    samples = (problem.sample.take(folds != fold) for fold in range(n_folds))
     for fold, label, _, outcome in rerun(problem, methods, samples, seeds, "Held-out scores"):
         held_out = folds == fold
-        if isinstance(outcome, Predictive):
-            pointwise[labels.index(label), held_out] = outcome.logpdf(problem.x[held_out])
+        if isinstance(outcome, Outcome):
+            pointwise[labels.index(label), held_out] = _score(problem, outcome, held_out)
         else:
             failures[label].append(outcome)
     reasons = {label: str(errors[0]) for label, errors in failures.items() if errors}

@@ -7,6 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy import ndarray
 
+from .conditional import AnyPredictive, ConditionalPredictive
 from .predictive import Points, Predictive
 from .problem import Problem
 from .weight_kinds import WeightKind
@@ -35,7 +36,7 @@ class Inference:
     replicates
         (resample, hypothesis). Without a penalty, their mean is the weights.
     resample_estimates
-        For each hypothesis, (resample, parameter); NaN where there is no fit.
+        For each hypothesis, (resample, coefficient); NaN where there is no fit.
     resample_probability
         Only for the ideal bootstrap, whose resamples are not equally likely.
     rows
@@ -79,7 +80,10 @@ class Method(Protocol):
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference: ...
 
 
-def predictive_of(method: Method, inference: Inference) -> Predictive:
+def predictive_of(problem: Problem, method: Method, inference: Inference) -> AnyPredictive:
     if not inference.points:
         raise ValueError(f"{method} gives weights but no predictive distribution.")
-    return Predictive(inference.points)
+    trials = problem.listed[0].trials
+    if problem.covariates is None:
+        return Predictive(inference.points, trials)
+    return ConditionalPredictive(inference.points, problem.covariates, trials)

@@ -1,5 +1,6 @@
 """The predictive distribution of weighted parameter points."""
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -8,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from ..data.arrays import are_whole, as_numbers
+from ..data.table import column_names, find_column, find_name
 from ..hypotheses.family import Family
 from ..hypotheses.hypothesis import Hypothesis
 from ..kernels import mixture
@@ -22,7 +25,7 @@ class Points(NamedTuple):
     """One hypothesis's weighted parameter points. Over all hypotheses, weights sum to one."""
 
     family: Family
-    theta: ndarray  # (point, parameter)
+    theta: ndarray  # (point, parameter), or with covariates (point, coefficient)
     log_weights: ndarray  # (point,); logarithms, so that a tiny weight is not lost
 
     def select(self, kept: ndarray) -> "Points":
@@ -53,7 +56,8 @@ def log_mixture(table: ndarray, log_weights: ndarray) -> ndarray:
 class Predictive:
     """The distribution h(z) = Σ_i q_i f(z; θ_i) of a future value, with SciPy's method names."""
 
-    def __init__(self, points: Iterable[Points]) -> None:
+    def __init__(self, points: Iterable[Points], trials: str | None = None) -> None:
+        self._trials = trials
         self.points = tuple(
             part if kept.all() else part.select(kept)
             for part in points
@@ -65,9 +69,30 @@ class Predictive:
     @classmethod
     def of(cls, hypothesis: Hypothesis) -> "Predictive":
         """The distribution of a hypothesis with every parameter fixed."""
+        if hypothesis.formulas:
+            raise ValueError(f"{hypothesis} is not one distribution, as it depends on covariates.")
         if hypothesis.n_free:
             raise ValueError(f"{hypothesis} is not one distribution: fix every parameter.")
         return cls([Points(hypothesis.family, hypothesis.lower[None], np.zeros(1))])
+
+    def at(self, covariates: Any) -> "Predictive":
+        """Itself, as it has no covariates. That of one trial takes the number of trials."""
+        if self._trials is None or find_name(column_names(covariates), self._trials) is None:
+            return self
+        trials = as_numbers(find_column(covariates, self._trials), "trials").ravel()
+        if trials.size != 1 or not (are_whole(trials) and trials[0] > 0):
+            raise ValueError(f"{self._trials!r} must be one whole number above 0.")
+        points = [part._replace(theta=part.theta.copy()) for part in self.points]
+        for family, theta, _ in points:
+            theta[:, family.trials] = trials
+        return Predictive(points, self._trials)
+
+    def at_each(self, covariates: ndarray) -> Iterator["Predictive"]:
+        return itertools.repeat(self, len(covariates))
+
+    def given(self, covariates: ndarray) -> "Predictive":
+        """The predictive of a value for each of some coded rows, which are all alike to it."""
+        return self
 
     @property
     def n_points(self) -> int:

@@ -1,5 +1,6 @@
 """Data and hypotheses, checked and fitted once for any number of methods."""
 
+import itertools
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 from typing import Any
@@ -7,16 +8,18 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ..data.arrays import check_data
 from ..data.observations import Observations
 from ..data.resamples import Resamples
+from ..fitting.coordinates import Coordinates
 from ..fitting.model import Model
+from ..fitting.nesting import contains
 from ..hypotheses.fits import Fits, HoldOut
 from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.named import Hypotheses, check_hypotheses
 from ..limits import MAX_DENSITIES
 from ..workers import check_jobs, count_workers, in_order, progress_bar
 from .predictive import Points
+from .sample import Sample, read_sample
 from .solver import Rows, Solver
 
 _ROUNDING = 1e-11  # of a log density computed by two routes
@@ -24,19 +27,26 @@ _CLEAR_TIE = 1e-5  # columns that differ by more are refitted before they count 
 _REFIT_TOLERANCE = 1e-7  # that of a full refit
 _BLOCK_WORK = 250_000  # values × cost: a few milliseconds
 _BLOCK_CELLS = 70_000  # values × hypotheses that stay in the cache
+_MOST_CELLS = 4_000_000  # with many hypotheses, a block grows to this to repay the calls for each
 _FEW_BLOCKS = 4  # too few to repay starting threads
 _LARGE_SAMPLE = _BLOCK_CELLS // 20
 _LARGE_CHUNK = 30 << 20  # bytes; just under the most that glibc will keep for reuse
 
 
+def _solver(listed: Iterable[Hypothesis], n_free: list[int], within: ndarray) -> Solver:
+    return Solver(n_free, [repr(hypothesis) for hypothesis in listed], within & ~within.T)
+
+
 @lru_cache(maxsize=32)  # a study asks once per data set
 def _solver_for(listed: tuple[Hypothesis, ...]) -> Solver:
-    contains = np.array([[wider.contains(narrower) for narrower in listed] for wider in listed])
-    return Solver(
-        n_free=[hypothesis.n_free for hypothesis in listed],
-        keys=[repr(hypothesis) for hypothesis in listed],
-        contains=contains & ~contains.T,
-    )
+    within = np.array([[wider.contains(narrower) for narrower in listed] for wider in listed])
+    return _solver(listed, [hypothesis.n_free for hypothesis in listed], within)
+
+
+def _bounds_of(model: Model) -> object:
+    """Of two models of one size with equal bounds, neither is strictly within the other."""
+    hypothesis = model.hypothesis
+    return hypothesis.stated, *(f for f in hypothesis.formulas.values() if f.comparisons)
 
 
 class Problem:
@@ -51,6 +61,8 @@ class Problem:
         x: Any,
         hypotheses: Hypotheses,
         *,
+        data: Any = None,
+        counts: Any = None,
         nan_policy: str = "raise",
         n_jobs: int = 1,
         progress: bool = False,
@@ -58,10 +70,16 @@ class Problem:
         self.hypotheses = check_hypotheses(hypotheses)
         self.names = list(self.hypotheses)
         self.listed = list(self.hypotheses.values())
-        first = self.listed[0].family
-        self.discrete = first.discrete
-        fewest = 1 if self.discrete else 2  # one count may sum up many trials
-        self.x, self.n_omitted = check_data(x, nan_policy, first.event_shape, fewest)
+        self.discrete = self.listed[0].family.discrete
+        if not isinstance(x, Sample):
+            x = read_sample(x, self.hypotheses, data, counts, nan_policy)
+        self.sample = x
+        self.x: ndarray = x.x
+        self.n_omitted: int = x.n_omitted
+        self.covariates = self.sample.covariates
+        self.designs = (
+            [h.design for h in self.listed] if x.covariates is None else x.covariates.designs
+        )
         self.n = len(self.x)
         self.k = len(self.names)
         if self.n * self.k > MAX_DENSITIES:
@@ -70,7 +88,7 @@ class Problem:
             )
         self.n_jobs = check_jobs(n_jobs)
         self.progress = progress
-        self.n_free = np.array([hypothesis.n_free for hypothesis in self.listed])
+        self.n_free = np.array([design.n_free for design in self.designs])
 
     @classmethod
     def of_user_data(cls, x: Any, hypotheses: Hypotheses, **options: Any) -> "Problem":
@@ -84,8 +102,12 @@ class Problem:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Fitters hold addresses of compiled code, which mean nothing in another process.
-        state = {name: vars(self)[name] for name in ("n_omitted", "_fits") if name in vars(self)}
-        return Problem, (self.x, self.hypotheses), state
+        state = {"_fits": self._fits} if "_fits" in vars(self) else {}
+        return Problem, (self.sample, self.hypotheses), state
+
+    def with_sample(self, sample: Sample, *, progress: bool = False) -> "Problem":
+        """The same hypotheses on a part of the data, or on other values at their covariates."""
+        return Problem(sample, self.hypotheses, n_jobs=self.n_jobs, progress=progress)
 
     @property
     def n_threads(self) -> int:
@@ -93,16 +115,29 @@ class Problem:
 
     @cached_property
     def observations(self) -> Observations:
-        return Observations.of(self.x)
+        return self.sample.observations()
 
     @cached_property
     def solver(self) -> Solver:
-        return _solver_for(tuple(self.listed))
+        if self.covariates is None:
+            return _solver_for(tuple(self.listed))
+        # The tie rule asks which of two contains the other only if they have as many coefficients.
+        within = np.zeros((self.k, self.k), bool)
+        bounds = list(map(_bounds_of, self.models))
+        for i, j in itertools.permutations(range(self.k if len(set(bounds)) > 1 else 0), 2):
+            if bounds[i] != bounds[j] and self.n_free[i] == self.n_free[j]:
+                within[i, j] = contains(self.coordinates[i], self.coordinates[j])
+        return _solver(self.listed, self.n_free.tolist(), within)
+
+    @cached_property
+    def coordinates(self) -> list[Coordinates]:
+        return list(map(Coordinates, self.models))
 
     @cached_property
     def models(self) -> list[Model]:
         """Each hypothesis bound to the data. Values outside a support are refused here."""
-        models = [Model(hypothesis, self.observations) for hypothesis in self.listed]
+        pairs = zip(self.listed, self.designs, strict=True)
+        models = [Model(hypothesis, self.observations, design) for hypothesis, design in pairs]
         possible = np.array([model.possible_rows() for model in models])
         if possible.all():
             return models
@@ -119,7 +154,8 @@ class Problem:
 
     def _first_value_outside(self, possible: ndarray) -> str:
         row = np.argmin(possible[self.observations.labels])
-        return f"the value {self.x[row]} at row {row}"
+        sources = self.sample.sources
+        return f"the value {self.x[row]} at row {row if sources is None else sources[row]}"
 
     @cached_property
     def _fits(self) -> list[Fits]:
@@ -132,10 +168,14 @@ class Problem:
 
     def restore_fits(self, estimates: list[ndarray], log_likelihood: ndarray) -> None:
         """Take saved fits in place of new ones, which another release might not repeat."""
-        self._fits = [
-            Fits(theta[None], np.array([maximum]), np.zeros(1))
-            for theta, maximum in zip(estimates, log_likelihood, strict=True)
-        ]
+        self.reported_estimates = estimates
+        if all(
+            np.isfinite(theta).all() for theta in estimates
+        ):  # else they cannot be computed with
+            self._fits = [
+                Fits(theta[None], np.array([maximum]), np.zeros(1))
+                for theta, maximum in zip(estimates, log_likelihood, strict=True)
+            ]
 
     def require_fits(self) -> None:
         """Raise now, before any long work, if a hypothesis has no maximum on the data."""
@@ -148,18 +188,30 @@ class Problem:
 
     @property
     def estimates(self) -> list[ndarray]:
-        """Each hypothesis's restricted maximum-likelihood parameters."""
+        """Each hypothesis's restricted maximum-likelihood coefficients."""
         return [fit.theta[0] for fit in self._fits]
+
+    @cached_property
+    def reported_estimates(self) -> list[ndarray]:
+        """The estimates, with those of a group that has no events infinite."""
+        if self.covariates is None:
+            return self.estimates
+        return list(map(Model.reported, self.models, self.estimates))
 
     @property
     def log_likelihood(self) -> ndarray:
         return np.array([fit.log_likelihood[0] for fit in self._fits])
 
     def log_density(self, values: ndarray) -> ndarray:
-        """The (value, hypothesis) log densities under the fits on the whole data."""
-        fits = zip(self.listed, self.estimates, strict=True)
-        tables = [each.family.log_density_table(values[None], theta[None]) for each, theta in fits]
-        return np.concatenate(tables).T
+        """The (value, hypothesis) log densities under the fits on the whole data.
+
+        With covariates there is one value for each row of the data.
+        """
+        if self.covariates is not None and len(values) != self.n:
+            raise ValueError(f"With covariates, give a value for each of the {self.n:,} rows.")
+        rows = Resamples(values, self.sample.coded, *self.observations.whole[2:])
+        fits = zip(self.models, self.estimates, strict=True)
+        return np.concatenate([model.score_rows(theta[None], rows) for model, theta in fits]).T
 
     @np.errstate(divide="ignore")
     def mix_fits(self, weights: ndarray, *, log: bool = False) -> list[Points]:
@@ -198,9 +250,10 @@ class Problem:
 
     def block_size(self, size: int | None = None, effort: float = 1.0) -> int:
         """How many resamples of this size make one block of work. Results do not depend on it."""
-        size = size or self.n
+        size = self.observations.effort(size or self.n)
         cost = effort * sum(model.fitter.cost for model in self.models)
-        return max(1, int(min(_BLOCK_WORK / cost, _BLOCK_CELLS / self.k) / size))
+        usual = min(_BLOCK_WORK / cost, _BLOCK_CELLS / self.k) / size
+        return max(1, int(usual), min(self.k // 8, _MOST_CELLS // (self.k * size)))
 
     def map_blocks[A, B](
         self, function: Callable[[A], B], blocks: Iterable[A], n_blocks: int

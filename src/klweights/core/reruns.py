@@ -5,12 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import ndarray
 
 from ..workers import progress_bar
-from .inference import WARN_ABOVE, Method, NotApplicable, ResampleWarning, predictive_of
-from .predictive import Predictive
+from .conditional import AnyPredictive
+from .inference import WARN_ABOVE, Inference, Method, NotApplicable, ResampleWarning, predictive_of
 from .problem import Problem
+from .sample import Sample
+
+
+class Outcome(NamedTuple):
+    inference: Inference
+    predictive: AnyPredictive
 
 
 class Rerun(NamedTuple):
@@ -18,8 +23,8 @@ class Rerun(NamedTuple):
 
     number: int  # of the sample
     label: str
-    x: ndarray
-    outcome: Predictive | Exception
+    sample: Sample
+    outcome: Outcome | Exception
 
 
 def without_sampling(method: Method) -> Method:
@@ -30,44 +35,44 @@ def without_sampling(method: Method) -> Method:
 def rerun(
     problem: Problem,
     methods: Mapping[str, Method],
-    samples: Iterable[ndarray],
+    samples: Iterable[Sample],
     rngs: Sequence[Any],
     task: str,
 ) -> Iterator[Rerun]:
     """Each method on each sample, with the problem's hypotheses and that sample's seed or rng."""
     methods = {label: without_sampling(method) for label, method in methods.items()}
     with progress_bar(task, len(rngs) * len(methods), problem.progress) as advance:
-        for number, (x, rng) in enumerate(zip(samples, rngs, strict=True)):
+        for number, (sample, rng) in enumerate(zip(samples, rngs, strict=True)):
             other = None
             for label, method in methods.items():
-                outcome: Predictive | Exception
+                outcome: Outcome | Exception
                 try:
                     with warnings.catch_warnings(action="ignore", category=ResampleWarning):
-                        other = other or Problem(x, problem.hypotheses, n_jobs=problem.n_jobs)
+                        other = other or problem.with_sample(sample)
                         inference = method.infer(other, np.random.default_rng(rng))
-                        outcome = predictive_of(method, inference)
+                        outcome = Outcome(inference, predictive_of(other, method, inference))
                 except (ValueError, ArithmeticError) as error:
                     outcome = error
-                yield Rerun(number, label, x, outcome)
+                yield Rerun(number, label, sample, outcome)
                 advance(1)
 
 
 def successful_reruns(
     problem: Problem,
     method: Method,
-    samples: Iterable[ndarray],
+    samples: Iterable[Sample],
     count: int,
     rng: np.random.Generator,
-) -> Iterator[tuple[ndarray, Predictive]]:
-    """Each of `count` samples on which the method does not fail, with its predictive.
+) -> Iterator[tuple[Sample, Outcome]]:
+    """Each of `count` samples on which the method does not fail, with its outcome.
 
     `NotApplicable` is raised at once if the method declines both a sample and the problem itself.
     """
     n_failed = 0
     applies = False
-    for *_, x, outcome in rerun(problem, {"": method}, samples, [rng] * count, "Refitting"):
-        if isinstance(outcome, Predictive):
-            yield x, outcome
+    for *_, sample, outcome in rerun(problem, {"": method}, samples, [rng] * count, "Refitting"):
+        if isinstance(outcome, Outcome):
+            yield sample, outcome
             continue
         if isinstance(outcome, NotApplicable) and not applies:
             method.infer(problem, rng)

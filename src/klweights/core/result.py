@@ -10,8 +10,8 @@ import numpy as np
 from numpy import ndarray
 
 from ..hypotheses.named import Hypotheses
+from .inclusion import included_terms
 from .inference import Inference, Method, predictive_of
-from .predictive import Predictive
 from .problem import Problem
 
 if TYPE_CHECKING:
@@ -86,13 +86,26 @@ class MethodResult:
 
     @cached_property
     def estimates(self) -> dict[str, dict[str, float]]:
-        """The restricted maximum-likelihood fits, fixed parameters included."""
+        """The restricted maximum-likelihood fits, fixed parameters included.
+
+        A parameter with a formula has coefficients on its link's scale, such as "mu[year]".
+        """
         problem = self.problem
-        fits = zip(problem.names, problem.listed, problem.estimates, strict=True)
+        fits = zip(problem.names, problem.designs, problem.reported_estimates, strict=True)
         return {
-            name: dict(zip(hypothesis.names, theta.tolist(), strict=True))
-            for name, hypothesis, theta in fits
+            name: dict(zip(design.names, theta.tolist(), strict=True))
+            for name, design, theta in fits
         }
+
+    @cached_property
+    def inclusion(self) -> xr.DataArray:
+        """For each term of the formulas, the summed weight of the hypotheses that have it."""
+        import xarray as xr
+
+        terms, has_term = included_terms(self.problem)
+        return xr.DataArray(
+            self.inference.weights @ has_term, {"term": np.array(terms, str)}, name="inclusion"
+        )
 
     @cached_property
     def diagnostics(self) -> dict[str, Any]:
@@ -109,5 +122,6 @@ class MethodResult:
         }
 
     @cached_property
-    def predictive(self) -> Predictive:
-        return predictive_of(self.method, self.inference)
+    def predictive(self) -> Any:
+        """A `Predictive` or, with covariates, what gives one by `at`."""
+        return predictive_of(self.problem, self.method, self.inference)

@@ -1,5 +1,6 @@
 """Array-likes as checked arrays of floats."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -39,38 +40,47 @@ def as_numbers(x: Any, what: str = "data") -> ndarray:
     return np.ma.filled(array.astype(float, order="C"), np.nan)
 
 
-def check_data(
-    x: Any, nan_policy: str = "raise", event_shape: tuple[int, ...] = (), fewest: int = 2
-) -> tuple[ndarray, int]:
-    """The data as a read-only float array, and how many missing values were dropped."""
-    if nan_policy not in ("raise", "omit"):
-        raise ValueError(f"nan_policy must be 'raise' or 'omit', not {nan_policy!r}.")
-    values = as_numbers(x)
+def check_values(x: Any, event_shape: tuple[int, ...] = (), what: str = "data") -> ndarray:
+    """A float array of values that are finite or missing."""
+    values = as_numbers(x, what)
     if not event_shape and values.shape[1:] == (1,):
         values = values[:, 0]
     if values.ndim == 0 or values.shape[1:] != event_shape:
         wanted = f"of shape (n, {event_shape[0]})" if event_shape else "one-dimensional"
-        raise ValueError(f"The data must be {wanted}, but have shape {values.shape}.")
-    n_omitted = 0
-    if not (np.abs(values) <= MAX_MAGNITUDE).all():
-        rows = values.reshape(len(values), -1)
-        huge = (np.abs(rows) > MAX_MAGNITUDE).any(axis=1)
-        missing = np.isnan(rows).any(axis=1)
-        if huge.any():
-            row = huge.argmax()
-            cause = f"beyond the limit of ±{MAX_MAGNITUDE:g}"
-            if np.isinf(rows[row]).any():
-                cause = "infinite"
-            raise ValueError(f"The value at row {row} of the data is {cause}.")
-        if nan_policy == "raise":
+        raise ValueError(f"The {what} must be {wanted}, but have shape {values.shape}.")
+    if (is_huge := np.abs(values) > MAX_MAGNITUDE).any():
+        row = np.argwhere(is_huge)[0, 0]
+        is_infinite = np.isinf(values[row]).any()
+        cause = "infinite" if is_infinite else f"beyond the limit of ±{MAX_MAGNITUDE:g}"
+        raise ValueError(f"The value at row {row} of the {what} is {cause}.")
+    return values
+
+
+def drop_missing(columns: Mapping[str, ndarray], nan_policy: str) -> ndarray:
+    """The rows that are complete, in columns that are named as a message would call them."""
+    if nan_policy not in ("raise", "omit"):
+        raise ValueError(f"nan_policy must be 'raise' or 'omit', not {nan_policy!r}.")
+    first, n = next((what, len(values)) for what, values in columns.items())
+    is_complete = np.ones(n, bool)
+    for what, values in columns.items():
+        if len(values) != n:
+            raise ValueError(f"The {first} have {n:,} rows, but the {what} have {len(values):,}.")
+        missing = np.isnan(values).any(axis=tuple(range(1, values.ndim)))
+        if nan_policy == "raise" and missing.any():
             raise ValueError(
-                f"The data have {missing.sum()} missing (NaN) value(s), "
-                f"the first at row {missing.argmax()}; "
-                'pass nan_policy="omit" to drop them.'
+                f"The {what} have {missing.sum()} missing (NaN) value(s), "
+                f'the first at row {missing.argmax()}; pass nan_policy="omit" to drop them.'
             )
-        values = values[~missing]
-        n_omitted = int(missing.sum())
+        is_complete &= ~missing
+    return np.flatnonzero(is_complete)
+
+
+def check_data(
+    x: Any, nan_policy: str = "raise", event_shape: tuple[int, ...] = (), fewest: int = 2
+) -> ndarray:
+    """Values without covariates, less any that are missing."""
+    values = check_values(x, event_shape)
+    values = values[drop_missing({"data": values}, nan_policy)]
     if len(values) < fewest:
         raise ValueError(f"Too few values: the least is {fewest}, and the data have {len(values)}.")
-    values.flags.writeable = False
-    return values, n_omitted
+    return values

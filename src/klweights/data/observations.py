@@ -14,6 +14,23 @@ from ..kernels.memory import padded
 from ..kernels.tally import tally
 from .resamples import Resamples
 
+# From this size, and this many draws for each row, a resample's counts are drawn directly.
+_LARGE_RESAMPLE = 20_000
+_DRAWS_PER_ROW = 30
+
+
+def _trend(values: ndarray, covariates: ndarray, counts: ndarray) -> ndarray:
+    """An order for rows of one value that no coding changes, so that a seed draws the same rows.
+
+    It is that of a least-squares fit to the values' ranks.
+    """
+    ranks = np.unique(values, return_inverse=True)[1] / len(values)
+    centred = covariates - covariates.mean(axis=0)
+    sizes = abs(centred).max(axis=0)
+    columns = np.column_stack([np.ones(len(values)), centred[:, sizes > 0] / sizes[sizes > 0]])
+    roots = np.sqrt(counts)
+    return (columns @ np.linalg.lstsq(columns * roots[:, None], ranks * roots, 1e-9)[0]).round(9)
+
 
 @dataclass(frozen=True, eq=False)
 class Observations:
@@ -29,19 +46,24 @@ class Observations:
     labels: ndarray  # the row of each entry of x
 
     @classmethod
-    def of(cls, x: ndarray, covariates: ndarray | None = None) -> "Observations":
-        rows = x if covariates is None else np.column_stack([x, covariates])
-        axis = 0 if rows.ndim > 1 else None
-        rows, labels, counts = np.unique(rows, return_inverse=True, return_counts=True, axis=axis)
-        table = rows.reshape(len(rows), -1)
-        width = x[0].size
-        return cls(
-            x=x,
-            values=np.ascontiguousarray(table[:, :width]).reshape(-1, *x.shape[1:]),
-            covariates=table[:, width:],
-            counts=counts,
-            labels=labels.astype(np.int32),
-        )
+    def of(cls, x: ndarray) -> "Observations":
+        axis = 0 if x.ndim > 1 else None
+        values, labels, counts = np.unique(x, return_inverse=True, return_counts=True, axis=axis)
+        return cls(x, values, np.empty((len(values), 0)), counts, labels.astype(np.int32))
+
+    @classmethod
+    def with_covariates(cls, x: ndarray, covariates: ndarray, rows: ndarray) -> "Observations":
+        """Each value has the covariates in one of the `rows` of a table."""
+        plain = cls.of(x)
+        keys = plain.labels.astype(np.int64) * len(covariates) + rows
+        keys, labels, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        values = plain.values[keys // len(covariates)]
+        covariates = covariates[keys % len(covariates)]
+        order = np.arange(len(keys))
+        if len(keys) > len(plain.values):
+            order = np.lexsort([_trend(values, covariates, counts), values])
+        places = np.argsort(order).astype(np.int32)
+        return cls(x, values[order], covariates[order], counts[order], places[labels])
 
     @property
     def n(self) -> int:
@@ -54,7 +76,24 @@ class Observations:
     @cached_property
     def whole(self) -> Resamples:
         """The data themselves, as a block of one resample."""
+        if self.effort(self.n) < self.n:
+            return self.counted(self.counts[None])
         return self.at(np.arange(self.n)[None])
+
+    def counted(self, counts: ndarray) -> Resamples:
+        """The resamples with these (resample, row) counts."""
+        n_rows = len(self.values)
+        sizes = np.count_nonzero(counts, axis=1)
+        drawn = np.argsort(counts == 0, axis=1, kind="stable")
+        index = drawn[:, :1].astype(np.int32).repeat(padded(n_rows + 1), axis=1)
+        np.copyto(index[:, :n_rows], drawn, where=np.arange(n_rows) < sizes[:, None])
+        cells = np.zeros(index.shape)
+        cells[:, :n_rows] = np.take_along_axis(counts, drawn, axis=1)
+        return Resamples(self.values, self.covariates, index, cells, sizes)
+
+    def effort(self, size: int) -> int:
+        """The number of values whose drawing takes as long as that of a resample of this size."""
+        return size if size < _LARGE_RESAMPLE else min(size, _DRAWS_PER_ROW * len(self.values))
 
     def _tally(self, draws: ndarray, labels: ndarray) -> Resamples:
         n_resamples, size = draws.shape
@@ -74,8 +113,12 @@ class Observations:
     ) -> Iterator[Resamples]:
         """Random resamples, `block` at a time. Neither that nor the data's order changes them."""
         for start in range(0, n_resamples, block):
-            shape = min(block, n_resamples - start), size
-            yield self._tally(rng.integers(self.n, size=shape, dtype=np.int32), self._sorted_labels)
+            count = min(block, n_resamples - start)
+            if self.effort(size) < size:
+                yield self.counted(rng.multinomial(size, self.counts / self.n, count))
+            else:
+                draws = rng.integers(self.n, size=(count, size), dtype=np.int32)
+                yield self._tally(draws, self._sorted_labels)
 
     def n_distinct_resamples(self, size: int) -> int:
         return math.comb(len(self.values) + size - 1, size)

@@ -22,15 +22,19 @@ class Resamples(NamedTuple):
     sizes: ndarray  # (resample,)
 
     @classmethod
-    def of_samples(cls, samples: ndarray) -> "Resamples":
-        """New samples without covariates, one per row, such as a parametric bootstrap draws."""
+    def of_samples(cls, samples: ndarray, covariates: ndarray) -> "Resamples":
+        """New samples, one per row, such as a parametric bootstrap draws at these covariates."""
         n_samples, n = samples.shape[:2]
         values = np.sort(samples, axis=1) if samples.ndim == 2 else samples
+        if covariates.size:
+            covariates = covariates[np.argsort(samples, axis=1).ravel()]
+        else:
+            covariates = np.empty((n_samples * n, 0))
         cells = np.arange(padded(n + 1), dtype=np.int32)
         firsts = np.arange(n_samples, dtype=np.int32)[:, None] * np.int32(n)
         return cls(
             values=values.reshape(n_samples * n, *samples.shape[2:]),
-            covariates=np.empty((n_samples * n, 0)),
+            covariates=covariates,
             index=firsts + cells * (cells < n),
             counts=np.tile((cells < n).astype(float), (n_samples, 1)),
             sizes=np.full(n_samples, n),
@@ -41,12 +45,6 @@ class Resamples(NamedTuple):
         cells = slice(self.sizes[resample])
         values, entry = np.unique(self.values[self.index[resample, cells]], return_inverse=True)
         return values, np.bincount(entry, self.counts[resample, cells])
-
-    def cells(self) -> tuple[ndarray, ndarray]:
-        """The value and the covariates in each (resample, cell)."""
-        if not self.covariates.size:  # NumPy would visit every cell to copy nothing
-            return self.values[self.index], np.empty((*self.index.shape, 0))
-        return self.values[self.index], self.covariates[self.index]
 
     def with_values(self, values: ndarray) -> "Resamples":
         return Resamples(values, *self[1:])

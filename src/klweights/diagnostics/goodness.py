@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ..core.inference import NotApplicable
-from ..core.problem import Problem
 from ..core.reruns import successful_reruns, without_sampling
 from ..core.result import MethodResult
 from ..core.seeds import as_seed
@@ -42,7 +41,9 @@ def _at_middles(fit: MethodResult, grid: Grid, rounding: str) -> MethodResult:
     x = grid.round(fit.problem.x) + _TO_MIDDLE[rounding] * grid.step
     if abs(x - fit.problem.x).max() < OFF_GRID * grid.step:
         return fit
-    problem = Problem(x, fit.hypotheses, n_jobs=fit.problem.n_jobs, progress=fit.problem.progress)
+    problem = fit.problem.with_sample(
+        fit.problem.sample.with_values(x), progress=fit.problem.progress
+    )
     return MethodResult.run(problem, fit.method, fit.seed)
 
 
@@ -55,7 +56,7 @@ def _likeliest_rounding(fit: MethodResult, grid: Grid) -> str:
         except ValueError:  # the middles lie outside a support
             continue
         middles = centred.problem.x
-        cdf = centred.predictive.cdf
+        cdf = centred.predictive.given(centred.problem.sample.coded).cdf
         chances = cdf(middles + grid.step / 2) - cdf(middles - grid.step / 2)
         scores[rounding] = np.log(np.maximum(chances, np.finfo(float).eps)).sum()
     scores["nearest"] += _NEAREST_ADVANTAGE
@@ -75,7 +76,8 @@ def goodness_of_fit(
     Samples are drawn from the predictive and rounded as the data were. The whole method is run on
     each, and each is compared with its own predictive. A `p_value` is (1 + r) / (1 + B), where r of
     these B statistics are at least the data's. With nothing fitted and no rounding, SciPy's null
-    distributions give it with no simulation.
+    distributions give it with no simulation. With covariates, the samples are drawn at the data's,
+    and the process is that of each value's place in its own row's predictive.
 
     Parameters
     ----------
@@ -104,7 +106,7 @@ def goodness_of_fit(
     if rounding is not None:
         check_choice("rounding", rounding, tuple(_TO_MIDDLE))
     fit = _without_sampling(fit)
-    discrete = as_predictive(fit).discrete
+    discrete = fit.problem.discrete if fit.problem.covariates else as_predictive(fit).discrete
     grid = grid_of(fit.problem.x, resolution, discrete)
     if resolution is None and not discrete:
         refuse_unexplained_ties(fit.problem.x, grid)
@@ -114,14 +116,23 @@ def goodness_of_fit(
         fit = _at_middles(fit, grid, direction)
         grid = Grid(grid.step, grid.origin + _TO_MIDDLE[direction] * grid.step)
     problem = fit.problem
-    predictive = fit.predictive
+    coded = problem.sample.coded
+    predictive = fit.predictive.given(coded)
     observed = Process.of(problem.x, predictive, grid).statistics
     fitted = problem.n_free.any() or (problem.k > 1 and not isinstance(fit.method, FixedWeights))
     if fitted or predictive.discrete or grid.step:
         generator = np.random.default_rng([fit.seed if rng is None else as_seed(rng), 2])
-        samples = (grid.round(predictive.rvs(problem.n, rng=generator)) for _ in range(n_resamples))
+        new_values = (
+            grid.round(predictive.rvs(problem.n, rng=generator)) for _ in range(n_resamples)
+        )
+        samples = map(problem.sample.with_values, new_values)
         runs = successful_reruns(problem, fit.method, samples, n_resamples, generator)
-        simulated = np.array([Process.of(x, own, grid).statistics for x, own in runs])
+        simulated = np.array(
+            [
+                Process.of(sample.x, own.predictive.given(coded), grid).statistics
+                for sample, own in runs
+            ]
+        )
         count = len(simulated)
         p = (1 + (simulated >= observed * (1 - 1e-9)).sum(axis=0)) / (1 + count)
         mcse = np.sqrt(p * (1 - p) / count)

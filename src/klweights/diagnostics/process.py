@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from ..core.conditional import ConditionalPredictive, RowsPredictive
 from ..core.predictive import Predictive
 from ..data.arrays import check_data
 from ..hypotheses.hypothesis import Hypothesis
@@ -18,6 +19,17 @@ if TYPE_CHECKING:
     import xarray as xr
 
 STATISTICS = ("sup", "squared_integral")
+_NARROWEST_STEP = 1e-7  # of F; a narrower one counts as none
+
+
+def _steps(
+    x: ndarray, predictive: Predictive | RowsPredictive, grid: Grid
+) -> tuple[ndarray, ndarray]:
+    """F just before and just after each value."""
+    after = predictive.cdf(x + grid.step / 2)
+    if predictive.discrete:
+        return np.maximum(after - predictive.pmf(x), 0.0), after
+    return predictive.cdf(x - grid.step / 2) if grid.step else after, after
 
 
 class Process(NamedTuple):
@@ -29,15 +41,27 @@ class Process(NamedTuple):
     n: int
 
     @classmethod
-    def of(cls, x: ndarray, predictive: Predictive, grid: Grid) -> Process:
+    def of(cls, x: ndarray, predictive: Predictive | RowsPredictive, grid: Grid) -> Process:
+        if isinstance(predictive, RowsPredictive):
+            return cls._of_places(*_steps(grid.round(x), predictive, grid))
         values, counts = np.unique(grid.round(x), return_counts=True)
-        after = predictive.cdf(values + grid.step / 2)
-        if predictive.discrete:
-            before = np.maximum(after - predictive.pmf(values), 0.0)
-        else:
-            before = predictive.cdf(values - grid.step / 2) if grid.step else after
+        before, after = _steps(values, predictive, grid)
         reached = np.cumsum(counts)
         return cls(values, np.c_[reached - counts, reached] / len(x), np.c_[before, after], len(x))
+
+    @classmethod
+    def _of_places(cls, before: ndarray, after: ndarray) -> Process:
+        """Against the uniform distribution, with each value spread evenly over its step of F."""
+        n = len(before)
+        is_wide = after - before > _NARROWEST_STEP
+        after = np.where(is_wide, after, before)
+        places, which = np.unique([before, after], return_inverse=True)
+        slopes = is_wide / np.where(is_wide, after - before, 1.0)
+        changes = np.bincount(which.ravel(), np.append(slopes, -slopes))
+        spread = np.append(0.0, np.cumsum(changes)[:-1] * np.diff(places))
+        atoms = np.bincount(which[0], ~is_wide, len(places))
+        reached = np.cumsum(spread + atoms)
+        return cls(places, np.c_[reached - atoms, reached] / n, np.c_[places, places], n)
 
     @property
     def heights(self) -> ndarray:
@@ -60,6 +84,10 @@ def as_predictive(distribution: Any) -> Predictive:
     if isinstance(distribution, Hypothesis):
         distribution = Predictive.of(distribution)
     predictive = getattr(distribution, "predictive", distribution)
+    if isinstance(predictive, ConditionalPredictive):
+        raise ValueError(
+            "This predictive depends on covariates: use goodness_of_fit, or its at() for one group."
+        )
     if not isinstance(predictive, Predictive):
         raise TypeError(
             "Expected a result, its predictive or a simple hypothesis, "
@@ -89,7 +117,7 @@ def ecdf(x: Any, *, level: float = 0.95, nan_policy: str = "raise") -> xr.Datase
     from scipy import stats
 
     check_level(level)
-    x, _ = check_data(x, nan_policy, fewest=1)
+    x = check_data(x, nan_policy, fewest=1)
     values, counts = np.unique(x, return_counts=True)
     share = np.cumsum(counts) / len(x)
     half_width = float(stats.kstwo.ppf(level, len(x)))
@@ -124,7 +152,7 @@ def empirical_process(
     import xarray as xr
 
     predictive = as_predictive(predictive)
-    x, _ = check_data(x, nan_policy, fewest=1)
+    x = check_data(x, nan_policy, fewest=1)
     grid = grid_of(x, resolution, predictive.discrete)
     process = Process.of(x, predictive, grid)
     paths = {"ecdf": process.observed, "cdf": process.expected, "process": process.heights}

@@ -91,7 +91,7 @@ def bootstrap_standard_error(
         )
     check_n_resamples(n_resamples)
     x = as_numbers(x)
-    x, _ = check_data(x, nan_policy, x.shape[1:] if x.ndim == 2 and x.shape[1] > 1 else ())
+    x = check_data(x, nan_policy, x.shape[1:] if x.ndim == 2 and x.shape[1] > 1 else ())
     probability = None
     if n_resamples == math.inf:
         replicates, probability = _ideal(x, statistic)

@@ -1,6 +1,7 @@
 """KL for m > 1 future values in one dimension."""
 
 import functools
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy import ndarray
@@ -15,7 +16,7 @@ from .sufficient import sufficient_kl
 from .truth import Truth
 
 _IMPOSSIBLE = -1e200  # stands for -inf where a count of zero multiplies it
-_POINTS_AT_ONCE = 64
+POINTS_AT_ONCE = 64
 # The number of samples and the grid's step, in normal scores. Each costs a density per point.
 _FINE = 8192, 0.02
 _COARSE = 2048, 0.125
@@ -40,35 +41,57 @@ def joint_kl(truth: Truth, predictive: Predictive, m: int) -> float:
     marginal = single_kl(truth, predictive)
     if marginal == np.inf or (covering is not predictive and single_kl(truth, covering) == np.inf):
         return np.inf
-    return _futures(truth, m, predictive.n_points <= FEW_POINTS).kl(predictive)
+    x, log_f, futures = _futures(truth, m, predictive.n_points <= FEW_POINTS)
+    tables = _log_ratios(predictive, x[futures.drawn], log_f[futures.drawn])
+    return futures.kl(tables, predictive.logpdf(x) - log_f)
 
 
-class _Futures:
-    """Samples of m values from a fine grid in place of the truth, shared by all predictives.
+def _log_ratios(
+    predictive: Predictive, x: ndarray, log_f: ndarray
+) -> Iterator[tuple[ndarray, ndarray]]:
+    for family, theta, log_weights in predictive.points:
+        for start in range(0, len(theta), POINTS_AT_ONCE):
+            chunk = slice(start, start + POINTS_AT_ONCE)
+            yield family.log_density_table(x[None], theta[chunk]) - log_f, log_weights[chunk]
+
+
+@functools.lru_cache(maxsize=6)
+def _futures(truth: Truth, m: int, few_points: bool) -> "tuple[ndarray, ndarray, Futures]":
+    """A grid's values, the truth's log density there, and samples from it."""
+    n_samples, step = _FINE if few_points else _COARSE
+    x, chance = rule_for(truth).grid(step)
+    return x, truth.logpdf(x), Futures(chance, middles(chance), m, n_samples)
+
+
+def middles(chance: ndarray) -> ndarray:
+    """Of the steps of a distribution function."""
+    return np.cumsum(chance) - chance / 2
+
+
+class Futures:
+    """Samples of m nodes of a fine grid in place of the truth, shared by all predictives.
 
     A sample is a vector of counts, so densities are needed only on the grid, however large m is.
+    Each node has a chance, and a place from 0 to 1 in its distribution.
     """
 
-    def __init__(self, truth: Truth, m: int, few_points: bool) -> None:
-        n_samples, step = _FINE if few_points else _COARSE
-        self.x, self.chance = rule_for(truth).grid(step)
+    def __init__(self, chance: ndarray, places: ndarray, m: int, n_samples: int) -> None:
+        self.chance = chance
         self.m = m
-        self.log_f = truth.logpdf(self.x)
         counts = _balanced_counts(self.chance, m, n_samples, np.random.default_rng(0))
         self.drawn = np.unique(counts.indices)
         self.counts = counts[:, self.drawn]
         if self.counts.nnz > _DENSE_ABOVE * n_samples * len(self.drawn):
             self.counts = self.counts.toarray()
-        self.controls = self._controls()
+        self.controls = self._controls(places)
 
-    def _controls(self) -> ndarray:
+    def _controls(self, places: ndarray) -> ndarray:
         """Functions of a sample with mean zero: sums of smooth scores, and their products.
 
         Where the components are close to each other, the log ratio is nearly a quadratic in such
         sums.
         """
-        middles = np.cumsum(self.chance) - self.chance / 2
-        scores = special.ndtri(np.clip(middles, _LEAST_TAIL, 1 - _LEAST_TAIL))
+        scores = special.ndtri(np.clip(places, _LEAST_TAIL, 1 - _LEAST_TAIL))
         features = hermevander(np.tanh(scores / 3), 4)[:, 1:]
         features -= self.chance @ features
         variance, axes = np.linalg.eigh(features.T * self.chance @ features)
@@ -78,18 +101,16 @@ class _Futures:
         first, second = np.triu_indices(kept.sum())
         return np.c_[sums, sums[:, first] * sums[:, second] - (first == second)]
 
-    def kl(self, predictive: Predictive) -> float:
+    def kl(self, tables: Iterable[tuple[ndarray, ndarray]], single: ndarray) -> float:
+        """From log ratios to the truth: the predictive's at every node, and its points' at those
+        `drawn`, in (point, node) tables with the points' log weights.
+        """
         log_ratio = np.full(self.counts.shape[0], -np.inf)
-        for family, theta, log_weights in predictive.points:
-            for start in range(0, len(theta), _POINTS_AT_ONCE):
-                chunk = slice(start, start + _POINTS_AT_ONCE)
-                table = family.log_density_table(self.x[None, self.drawn], theta[chunk])
-                table = table - self.log_f[self.drawn]
-                joint = np.maximum(table, _IMPOSSIBLE) @ self.counts.T
-                log_ratio = np.logaddexp(log_ratio, log_mixture(joint, log_weights[chunk]))
+        for table, log_weights in tables:
+            joint = np.maximum(table, _IMPOSSIBLE) @ self.counts.T
+            log_ratio = np.logaddexp(log_ratio, log_mixture(joint, log_weights))
         # One more control follows this predictive's own rare events: the sum of its log ratios for
         # single values.
-        single = predictive.logpdf(self.x) - self.log_f
         expected = self.chance @ np.where(single > -np.inf, single, 0.0)
         own = self.counts @ single[self.drawn] - self.m * expected
         design = np.c_[self.controls, own]
@@ -97,9 +118,6 @@ class _Futures:
         design -= means
         slopes = np.linalg.lstsq(design.T @ design, design.T @ log_ratio, rcond=_SINGULAR)[0]
         return means @ slopes - log_ratio.mean()
-
-
-_futures = functools.lru_cache(maxsize=6)(_Futures)
 
 
 def _balanced_counts(

@@ -6,13 +6,14 @@ from ..core.predictive import Predictive
 from .continuous import ContinuousRule
 from .discrete import DiscreteRule
 from .infinite import covers
-from .truth import Truth, per_truth
+from .truth import Truth
 
 
-@per_truth
 @np.errstate(all="ignore")
 def rule_for(truth: Truth) -> ContinuousRule | DiscreteRule:
-    return DiscreteRule(truth) if truth.discrete else ContinuousRule(truth)
+    if "rule" not in truth.prepared:
+        truth.prepared["rule"] = DiscreteRule(truth) if truth.discrete else ContinuousRule(truth)
+    return truth.prepared["rule"]
 
 
 @np.errstate(all="ignore")

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,6 @@ from ..hypotheses.family import Family
 from ..hypotheses.hypothesis import Hypothesis
 
 type Function = Callable[[Any], Any]
-
-# What is prepared for a truth, such as its quadrature nodes, is kept for this many of the latest
-# ones.
-per_truth = functools.lru_cache(maxsize=16)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +32,7 @@ class Truth:
     ppf: Any = None
     isf: Any = None
     public_text: str | None = None  # all that decides it, unless the user's own code has a part
+    prepared: dict[str, Any] = field(default_factory=dict)  # such as its quadrature nodes
 
     def check_comparable(self, other: Predictive | Family) -> None:
         if self.discrete != other.discrete:
@@ -68,7 +65,7 @@ def _is_built_in(source: Any) -> bool:
     return hasattr(source, "rvs") and is_listed(getattr(source, "dist", source))
 
 
-@per_truth
+@functools.lru_cache(maxsize=16)  # so that what is prepared for a truth serves again
 def _built_in_truth(source: Any) -> Truth:
     truth = _convert(source)
     # SciPy's newer random variables print their parameters rounded.

@@ -18,7 +18,11 @@ from .stirling import is_count, log_poisson
 
 
 class Binomial(MomentFamily):
-    """Successes in `n` trials, which must be fixed, with chance `p` each."""
+    """Successes in `n` trials with chance `p` each.
+
+    `n` is a number, or the name of a column of the data. With a column, each row stands for its
+    single trials, which are what the methods resample and predict.
+    """
 
     parameters = (
         Parameter("n", "shape", POSITIVE, known=True),
@@ -26,6 +30,7 @@ class Binomial(MomentFamily):
     )
     discrete = True
     scipy_name = "binom"
+    trials = 0
 
     @cached_property
     def slope_links(self) -> tuple[Link, ...]:
@@ -34,9 +39,6 @@ class Binomial(MomentFamily):
     def check_stated(self, stated: Sequence[Range]) -> None:
         if stated[0].low % 1:
             raise ValueError(f"n must be a whole number of trials, not {stated[0].low}.")
-
-    def trials_per_value(self, n: float, p: float) -> float:
-        return n
 
     @staticmethod
     def log_density(x: Any, n: Any, p: Any) -> Any:

@@ -73,7 +73,7 @@ class MvNormal(Family, metaclass=StatesHypotheses):
     def __repr__(self) -> str:
         return f"MvNormal({self._covariance_text})"
 
-    def describe(self, stated: Sequence[Range]) -> str:
+    def describe(self, stated: Sequence[object]) -> str:
         if set(stated) == {Range()}:
             return repr(self)
         mu = ", ".join("None" if given == Range() else repr(given) for given in stated)
@@ -92,8 +92,6 @@ class MvNormal(Family, metaclass=StatesHypotheses):
         return self.log_density_at(x, points[:, None])
 
     def fitter(self, observations: Observations, design: Design) -> Fitter:
-        if design.slopes:
-            raise ValueError("MvNormal cannot depend on covariates.")
         return MeanFitter(self.covariance, self.log_density_at, observations, design)
 
     def mean(self, *theta: Any) -> ndarray:

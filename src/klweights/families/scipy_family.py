@@ -115,7 +115,7 @@ class Scipy(SearchedFamily, metaclass=StatesHypotheses):
     def name(self) -> str:
         return f"Scipy({self._label})"
 
-    def describe(self, stated: Sequence[Range]) -> str:
+    def describe(self, stated: Sequence[object]) -> str:
         return f"Scipy({', '.join([self._label, *self.stated_texts(stated)])})"
 
     def scipy_arguments(self, *theta: Any) -> dict[str, Any]:

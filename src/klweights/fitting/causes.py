@@ -8,6 +8,10 @@ from numpy import ndarray
 from ..hypotheses.design import Design
 from ..hypotheses.family import Family
 
+EXACT_FIT = (
+    "its coefficients can fit too many rows exactly, which leaves the likelihood unbounded "
+    "(a group with a scale of its own needs several different values)"
+)
 _FAR = 1e100  # stands for an open side
 _RESOLVED = 1e-6  # the least relative spread that the searches are known to resolve
 
@@ -42,4 +46,6 @@ def other_cause(family: Family, design: Design, values: ndarray, counts: ndarray
         return ties(values[0], counts[0], counts[0])
     if np.ptp(values) < _RESOLVED * abs(values).max():
         return "the values differ by too little for their size"
+    if design.slopes and not family.discrete:
+        return EXACT_FIT
     return "the search did not converge to a maximum"

@@ -10,6 +10,7 @@ from ..data.resamples import Resamples
 from ..hypotheses.design import Design
 from ..hypotheses.fits import Fitter, HoldOut
 from ..kernels.likelihood.moments import moment_fits
+from .least_squares import LeastSquaresFitter, is_least_squares
 from .smooth import SmoothFamily
 from .standard import StandardFitter
 
@@ -30,6 +31,8 @@ class MomentFamily(SmoothFamily):
         return x
 
     def fitter(self, observations: Observations, design: Design) -> Fitter:
+        if self.is_normal and is_least_squares(design):
+            return LeastSquaresFitter(self, observations, design)
         if design.slopes:
             return super().fitter(observations, design)
         return _MomentFitter(self, observations, design)

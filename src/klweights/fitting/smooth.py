@@ -12,7 +12,7 @@ from ..hypotheses.design import Design
 from ..hypotheses.family import Family
 from ..hypotheses.fits import Fitter
 from ..hypotheses.hypothesis import StatesHypotheses
-from ..kernels.likelihood.densities import Derivatives, density_table
+from ..kernels.likelihood.densities import Derivatives, density_rows, density_table
 from ..kernels.links import Link
 from ..kernels.memory import contiguous
 from .newton_fitter import NewtonFitter
@@ -33,6 +33,10 @@ class SmoothFamily(Family, metaclass=StatesHypotheses):
     is_symbolic = True
     derivatives: Callable[..., Derivatives]
 
+    @property
+    def takes_covariates(self) -> bool:  # type: ignore[override]
+        return hasattr(self, "derivatives")
+
     @cached_property
     def slope_links(self) -> tuple[Link, ...]:
         """These are also the scales on which `derivatives` are taken."""
@@ -41,6 +45,11 @@ class SmoothFamily(Family, metaclass=StatesHypotheses):
     def log_density_table(self, x: ndarray, points: ndarray) -> ndarray:
         out = np.empty((len(points), x.shape[1]))
         density_table(type(self))(contiguous(x), contiguous(points), out)
+        return out
+
+    def log_density_rows(self, x: ndarray, theta: ndarray) -> ndarray:
+        out = np.empty(theta.shape[1:])
+        density_rows(type(self))(contiguous(x), contiguous(theta), out)
         return out
 
     def fitter(self, observations: Observations, design: Design) -> Fitter:

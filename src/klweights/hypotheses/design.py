@@ -1,25 +1,24 @@
 """The coefficients of a model, and how they give each row's parameters."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from ..kernels.links import Link, from_link, to_link
-from .ranges import Range
+from ..kernels.links import Link, from_link
 
 
 class Slope(NamedTuple):
-    """A coefficient: the change in a parameter's link for a unit of a covariate."""
+    """A coefficient: the change in a parameter's link for a unit of a coded column."""
 
     parameter: int
     covariate: int
-    bounds: Range = Range()
+    is_grouping: bool = False  # whether the column only tells groups apart
+    term: str = ""  # of the formula; none for an offset
 
 
 class Design(NamedTuple):
-    """Coefficients in a box: one for each parameter, and then the slopes.
+    """A coefficient for each parameter, and then the slopes, with bounds on them.
 
     A parameter without slopes is its own coefficient. One with slopes has an intercept on the
     scale of its link, where it cannot round to 0 or 1 however far the covariates lie from zero.
@@ -27,47 +26,91 @@ class Design(NamedTuple):
 
     lower: ndarray
     upper: ndarray
+    names: tuple[str, ...] = ()
     slopes: tuple[Slope, ...] = ()
-
-    def with_slopes(self, slopes: Sequence[Slope], links: Sequence[Link]) -> "Design":
-        """From a design with none."""
-        if not slopes:
-            return self
-        bounds = np.array([self.lower, self.upper])
-        for a in {slope.parameter for slope in slopes}:
-            bounds[:, a] = to_link(links[a], bounds[:, a])
-        return Design(
-            lower=np.append(bounds[0], [slope.bounds.low for slope in slopes]),
-            upper=np.append(bounds[1], [slope.bounds.high for slope in slopes]),
-            slopes=tuple(slopes),
-        )
+    links: tuple[Link, ...] = ()  # of each parameter
+    limits: tuple[tuple[float, float], ...] = ()  # of each parameter's link, in every row
+    sums: ndarray | None = None  # a square matrix, if the bounds are on sums of the coefficients
 
     @property
     def n_parameters(self) -> int:
         return len(self.lower) - len(self.slopes)
 
     @property
-    def sloped(self) -> set[int]:
-        """The parameters that have slopes."""
-        return {slope.parameter for slope in self.slopes}
+    def n_free(self) -> int:
+        return int(np.count_nonzero(self.lower < self.upper))
 
-    def parameters(
-        self, links: Sequence[Link], coefficients: ndarray, covariates: ndarray
-    ) -> list[ndarray]:
-        """Each parameter, from (point, coefficient) values and (point, row, covariate) ones."""
-        columns = coefficients.T[..., None]
-        theta = list(columns[: self.n_parameters])
-        for slope, size in zip(self.slopes, columns[self.n_parameters :], strict=True):
-            theta[slope.parameter] = (
-                theta[slope.parameter] + size * covariates[..., slope.covariate]
-            )
+    @property
+    def may_move(self) -> ndarray:
+        """Which coefficients are not held at one value."""
+        is_free = self.lower < self.upper
+        return is_free if self.sums is None else np.linalg.inv(self.sums)[:, is_free].any(axis=1)
+
+    @property
+    def sloped(self) -> list[int]:
+        """The parameters that have slopes."""
+        return sorted({slope.parameter for slope in self.slopes})
+
+    @property
+    def owners(self) -> ndarray:
+        """Each coefficient's parameter."""
+        return np.array([*range(self.n_parameters), *(slope.parameter for slope in self.slopes)])
+
+    def places(self, parameter: int) -> ndarray:
+        """Those of a parameter's coefficients, the intercept first."""
+        return np.flatnonzero(self.owners == parameter)
+
+    def columns(self, parameter: int, covariates: ndarray) -> ndarray:
+        """The (row, coefficient) values that a parameter's coefficients multiply."""
+        used = [slope.covariate for slope in self.slopes if slope.parameter == parameter]
+        return np.column_stack([np.ones(len(covariates)), covariates[:, used]])
+
+    def to_box(self, coefficients: ndarray) -> ndarray:
+        """The bounded sums of coefficients that lie along the last axis."""
+        return coefficients if self.sums is None else coefficients @ self.sums.T
+
+    def from_box(self, point: ndarray) -> ndarray:
+        """The coefficients whose bounded sums are these."""
+        return point if self.sums is None else np.linalg.solve(self.sums, point)
+
+    def with_range(self, place: int, low: float, high: float) -> "Design":
+        bounds = np.array([self.lower, self.upper])
+        bounds[:, place] = low, high
+        return self._replace(lower=bounds[0], upper=bounds[1])
+
+    def bounded_name(self, place: int) -> str:
+        """That of the coefficient, or of the sum, whose bounds are in this place."""
+        if self.sums is None:
+            return self.names[place]
+        summands = [
+            f"{'-' if weight < 0 else '+'} {'' if abs(weight) == 1 else f'{abs(weight):g} '}{name}"
+            for weight, name in zip(self.sums[place], self.names, strict=True)
+            if weight
+        ]
+        return " ".join(reversed(summands)).removeprefix("+ ")
+
+    @np.errstate(over="ignore")
+    def parameters(self, coefficients: ndarray, covariates: ndarray) -> ndarray:
+        """(parameter, point, row) values, from (point, coefficient) and (row, covariate) ones."""
+        theta = np.empty((self.n_parameters, len(coefficients), len(covariates)))
+        theta[:] = coefficients.T[: self.n_parameters, :, None]
         for a in self.sloped:
-            theta[a] = from_link(links[a], theta[a])
+            link = coefficients[:, self.places(a)] @ self.columns(a, covariates).T
+            theta[a] = from_link(self.links[a], link.clip(*self.limits[a], out=link))
         return theta
 
-    def ranges(self, links: Sequence[Link]) -> ndarray:
+    @np.errstate(over="ignore")
+    def paired_parameters(self, coefficients: ndarray, covariates: ndarray) -> ndarray:
+        """The (parameter, row) values, where each row has its own coefficients."""
+        theta = coefficients.T[: self.n_parameters].copy()
+        for a in self.sloped:
+            link = np.vecdot(coefficients[:, self.places(a)], self.columns(a, covariates))
+            theta[a] = from_link(self.links[a], link.clip(*self.limits[a]))
+        return theta
+
+    def ranges(self) -> ndarray:
         """The (end, parameter) bounds of the parameters where the covariates are zero."""
         bounds = np.array([self.lower, self.upper])[:, : self.n_parameters]
         for a in self.sloped:
-            bounds[:, a] = from_link(links[a], bounds[:, a])
+            bounds[:, a] = from_link(self.links[a], bounds[:, a])
         return bounds

@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..data.observations import Observations
-from ..kernels.links import Link
+from ..kernels.links import Link, to_link
 from .design import Design
 from .fits import Fitter
 from .parameter import Parameter, Role
@@ -41,6 +41,8 @@ class Family(ABC):
     is_symbolic = False  # `log_density` also takes PyTensor variables
     is_normal = False  # the values, or a fixed function of them, are Normal(*parameters)
     describes_extremes = False
+    takes_covariates = False
+    trials: int | None = None  # the place of a parameter that counts the trials behind a value
     end_point: EndPoint | None = None
     covariance: ndarray | None = None  # the values are Normal vectors, with the parameters as mean
 
@@ -72,6 +74,12 @@ class Family(ABC):
         """The scale on which each parameter is linear in covariates."""
         return tuple(parameter.link for parameter in self.parameters)
 
+    @cached_property
+    def link_limits(self) -> tuple[tuple[float, float], ...]:
+        """On those scales, the range that each parameter keeps to in every row."""
+        ranges = np.array([parameter.open_range for parameter in self.parameters], float)
+        return tuple((low, high) for low, high in map(to_link, self.slope_links, ranges))
+
     @property
     def is_built_in(self) -> bool:
         """Whether its text alone says what it is, as no code of the user's is involved."""
@@ -86,11 +94,11 @@ class Family(ABC):
     def __hash__(self) -> int:
         return hash(repr(self))
 
-    def stated_texts(self, stated: Sequence[Range]) -> list[str]:
+    def stated_texts(self, stated: Sequence[object]) -> list[str]:
         pairs = zip(self.names, stated, strict=True)
         return [f"{name}={given}" for name, given in pairs if given != Range()]
 
-    def describe(self, stated: Sequence[Range]) -> str:
+    def describe(self, stated: Sequence[object]) -> str:
         """The text that states a hypothesis with these ranges."""
         return f"{self.name}({', '.join(self.stated_texts(stated))})"
 
@@ -124,6 +132,11 @@ class Family(ABC):
         """Log densities (point, value). `x` is (1, value), or has a row for each of the points."""
         return np.ascontiguousarray(self.log_density(x, *points.T[..., None]))
 
+    @np.errstate(all="ignore")
+    def log_density_rows(self, x: ndarray, theta: ndarray) -> ndarray:
+        """Log densities (point, row) of a value for each row, at (parameter, point, row) values."""
+        return self.log_density(x, *theta)
+
     def in_support(self, x: ndarray) -> ndarray:
         """Which values the family can produce at all."""
         return np.ones(len(x), bool)
@@ -131,10 +144,6 @@ class Family(ABC):
     def can_produce(self, x: ndarray, lower: ndarray, upper: ndarray) -> ndarray:
         """Which values may lie in the support of some member within these bounds."""
         return self.in_support(x)
-
-    def trials_per_value(self, *theta: Any) -> float:
-        """How many units of information one value holds. A slab's width is that of one unit."""
-        return 1.0
 
     def sufficient_sum(self, m: int, theta: ndarray) -> "tuple[Family, ndarray] | None":
         """The family and the (point, parameter) values of the sum of m values.

@@ -1,5 +1,6 @@
-"""A hypothesis: a family with each parameter fixed, bounded or free."""
+"""A hypothesis: a family with each parameter fixed, bounded, free or linear."""
 
+import re
 from abc import ABCMeta
 from collections.abc import Mapping
 from typing import Any
@@ -7,32 +8,76 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from ..formulas.linear import Linear
+from .design import Design
 from .family import Family
-from .parameter import Parameter
 from .ranges import Range
 
 
-class Hypothesis:
-    """A family with each parameter fixed at a number, bounded by a `Range`, or left free.
+def _statement(family: Family, place: int, given: object) -> Range | Linear:
+    """What the user wrote of a parameter. Text names the column that holds its values."""
+    parameter = family.parameters[place]
+    if not isinstance(given, Linear | str):
+        return parameter.as_range(given)
+    if not family.takes_covariates:
+        raise TypeError(
+            f"{family.name} takes no covariates, so {parameter.name} must be a number, above(), "
+            f"below() or between(), not {given!r}."
+        )
+    if isinstance(given, str) and re.fullmatch(r"[-+\d.\s]*", given):
+        raise TypeError(f"{parameter.name} must be a number, or a column's name, not {given!r}.")
+    link = family.slope_links[place]
+    formula = Linear.of_column(given, link) if isinstance(given, str) else given
+    if parameter.known and (not formula.is_known or (place == family.trials and given is formula)):
+        raise ValueError(f"{parameter.name} cannot be estimated: give a number or a column's name.")
+    if formula.terms == ((),):
+        return Range()
+    if not parameter.known and not parameter.open_sides and link != parameter.link:
+        raise ValueError(f"{parameter.name} takes no covariates, as no link keeps it in its range.")
+    return formula
 
-    Calling a family's class states one, as in `GEV(xi=0)`. It is immutable, and knows no data.
+
+class Hypothesis:
+    """A family with each parameter fixed, bounded by a `Range`, free, or `linear` in covariates.
+
+    Calling a family's class states one, as in `GEV(xi=0)`. It is immutable, and knows no data. A
+    parameter with a formula has the range that it would have if it were free.
     """
 
-    def __init__(self, family: Family, stated: Mapping[str, float | Range | None]) -> None:
+    def __init__(self, family: Family, stated: Mapping[str, Any]) -> None:
         self.family = family
         self.names = family.names
         if unknown := [name for name in stated if name not in self.names]:
             raise ValueError(
                 f"Unknown parameter {unknown[0]!r}: {family.name} has {', '.join(self.names)}."
             )
-        self.stated = tuple(p.as_range(stated.get(p.name)) for p in family.parameters)
+        self._given = dict(stated)
+        given = [stated.get(name) for name in self.names]
         self.left_out = frozenset(name for name in self.names if stated.get(name) is None)
-        bounds = list(map(Parameter.resolve, family.parameters, self.stated))
-        self.lower, self.upper = np.array(bounds).T.copy()
+        statements = [_statement(family, a, value) for a, value in enumerate(given)]
+        self.formulas = {a: s for a, s in enumerate(statements) if isinstance(s, Linear)}
+        ranges = [s if isinstance(s, Range) else Range() for s in statements]
+        # Rows with a column of trials stand for their single trials.
+        self.trials: str | None = None
+        if family.trials is not None and isinstance(given[family.trials], str):
+            self.trials = given[family.trials]
+            del self.formulas[family.trials]
+            ranges[family.trials] = Range(1.0, 1.0)
+        self.stated = tuple(ranges)
+        bounds = [
+            parameter.open_range if a in self.formulas else parameter.resolve(ranges[a])
+            for a, parameter in enumerate(family.parameters)
+        ]
+        self.lower, self.upper = np.array(bounds, float).T.copy()
         self.free: list[int] = np.flatnonzero(self.lower < self.upper).tolist()
         self.n_free = len(self.free)
         family.check_stated(self.stated)
-        self._text = family.describe(self.stated)
+        self._text = family.describe(statements)
+
+    @property
+    def design(self) -> Design:
+        """Its coefficients, if it has no formulas."""
+        return Design(self.lower, self.upper, self.names)
 
     def __repr__(self) -> str:
         return self._text
@@ -47,11 +92,12 @@ class Hypothesis:
 
     def with_range(self, parameter: int, stated: float | Range) -> "Hypothesis":
         """The hypothesis with another range, or a fixed value, for the parameter in this place."""
-        ranges = dict(zip(self.names, self.stated, strict=True))
-        return Hypothesis(self.family, ranges | {self.names[parameter]: stated})
+        return Hypothesis(self.family, self._given | {self.names[parameter]: stated})
 
     def contains(self, other: "Hypothesis") -> bool:
         """Whether every distribution of the other hypothesis is known to be one of this one's."""
+        if self.formulas or other.formulas:  # only the data can tell
+            return self == other
         if self.family == other.family:
             return bool((self.lower <= other.lower).all() and (other.upper <= self.upper).all())
         # Two families can be one of SciPy's under different names, as Normal and Scipy("norm") are.

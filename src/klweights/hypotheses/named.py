@@ -23,7 +23,8 @@ def check_hypotheses(hypotheses: Hypotheses) -> dict[str, Hypothesis]:
         )
     if not 0 < len(named) <= MAX_HYPOTHESES:
         raise ValueError(
-            f"There must be from 1 to the limit of {MAX_HYPOTHESES} hypotheses, not {len(named):,}."
+            f"There must be from 1 to the limit of {MAX_HYPOTHESES:,} hypotheses, "
+            f"not {len(named):,}."
         )
     check_labels(named, "hypothesis")
     for name, hypothesis in named.items():

@@ -48,6 +48,11 @@ class Parameter:
             return Link.LOG
         return Link.LOGIT if self.domain == (0, 1) else Link.IDENTITY
 
+    @property
+    def open_range(self) -> tuple[float, float]:
+        """Where it lies if no bound is stated."""
+        return self.open_sides or self.domain
+
     def as_range(self, stated: object) -> Range:
         """What the user wrote, as a range. None stands for nothing."""
         stated = self.default if stated is None else stated
@@ -55,7 +60,8 @@ class Parameter:
             return stated or Range()
         if isinstance(stated, bool) or not isinstance(stated, Real):
             raise TypeError(
-                f"{self.name} must be a number, above(), below() or between(), not {stated!r}."
+                f"{self.name} must be a number, above(), below(), between() or linear(), "
+                f"not {stated!r}."
             )
         if not math.isfinite(stated):
             raise ValueError(f"{self.name} must be finite, not {number_text(float(stated))}.")
@@ -64,7 +70,7 @@ class Parameter:
     def resolve(self, stated: Range) -> tuple[float, float]:
         """The closed range that a stated one means."""
         least, most = self.domain
-        sides = self.open_sides or self.domain
+        sides = self.open_range
         low = stated.low if stated.low > -math.inf else sides[0]
         high = stated.high if stated.high < math.inf else sides[1]
         if self.known and low != high:

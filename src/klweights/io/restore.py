@@ -8,13 +8,16 @@ from urllib.parse import unquote
 
 import numpy as np
 import xarray as xr
-from numpy import ndarray
 
+from ..core.covariates import Covariates
 from ..core.inference import Inference
 from ..core.predictive import Points
 from ..core.problem import Problem
+from ..core.sample import Sample
 from ..core.weight_kinds import WeightKind
 from ..data.labels import without_addresses
+from ..data.table import Table
+from ..hypotheses.design import Design
 from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.named import Hypotheses, check_hypotheses
 from ..results.datatree import stated_hypotheses, subtree, values_in
@@ -49,8 +52,26 @@ def _label(node: str) -> str:
     return unquote(node.removeprefix("_"))
 
 
-def _parameters_of(array: xr.DataArray, hypothesis: Hypothesis) -> ndarray:
-    return np.ascontiguousarray(array.sel(parameter=list(hypothesis.names)).values)
+def _coefficients_of(array: xr.DataArray, designs: list[Design]) -> list[list[int]]:
+    """For each hypothesis, the places of its coefficients along the array's last axis."""
+    places = {name: i for i, name in enumerate(array["parameter"].values.tolist())}
+    return [[places[name] for name in design.names] for design in designs]
+
+
+def _rebuild_sample(node: xr.DataTree, named: dict[str, Hypothesis]) -> Sample:
+    observed = node.children["observed_data"].dataset
+    x = observed["x"].values.astype(float)
+    x.flags.writeable = False
+    sample = Sample(
+        x, name=observed.attrs.get("column", ""), n_omitted=int(node.attrs["n_omitted"])
+    )
+    if "covariates" not in node.children or not any(h.formulas for h in named.values()):
+        return sample
+    saved = node.children["covariates"].dataset
+    levels = {name: tuple(own) for name, own in json.loads(saved.attrs["levels"]).items()}
+    table = Table(tuple(saved["column"].values.tolist()), saved["value"].values, levels)
+    rows = saved["row_index"].values
+    return sample._replace(covariates=Covariates(table, np.bincount(rows), named), rows=rows)
 
 
 def _match_hypotheses(node: xr.DataTree, given: Hypotheses) -> dict[str, Hypothesis]:
@@ -89,7 +110,7 @@ def _rebuild_hypotheses(node: xr.DataTree) -> dict[str, Hypothesis]:
     return {name: rebuilt[name] for name in saved}
 
 
-def _rebuild_inference(node: xr.DataTree, listed: list[Hypothesis]) -> Inference:
+def _rebuild_inference(node: xr.DataTree, problem: Problem) -> Inference:
     def values(group: str, name: str) -> Any:
         found = values_in(node, group, name)
         return None if found is None else found.copy()
@@ -100,16 +121,15 @@ def _rebuild_inference(node: xr.DataTree, listed: list[Hypothesis]) -> Inference
         index = values("points", "hypothesis_index")
         log_weights = values("points", "log_weight")
         theta = node["points"].to_dataset()["theta"]
+        places = enumerate(_coefficients_of(theta, problem.designs))
         points = [
-            Points(h.family, _parameters_of(theta[index == i], h), log_weights[index == i])
-            for i, h in enumerate(listed)
+            Points(h.family, theta.values[index == i].take(own, axis=1), log_weights[index == i])
+            for h, (i, own) in zip(problem.listed, places, strict=True)
         ]
-    if values("resamples", "estimate") is not None:
+    if values_in(node, "resamples", "estimate") is not None:
         every = node["resamples"].to_dataset()["estimate"]
-        estimates = [
-            _parameters_of(every.isel(hypothesis=i), hypothesis)
-            for i, hypothesis in enumerate(listed)
-        ]
+        places = enumerate(_coefficients_of(every, problem.designs))
+        estimates = [every.values[:, i].take(own, axis=1) for i, own in places]
     fits = node.children["pymc"].children if "pymc" in node.children else {}
     rows = None
     if "rows" in node.children:
@@ -150,18 +170,15 @@ def result(
             "A comparison of fitted models holds weights only: use summary() or subtree()."
         )
     named = _rebuild_hypotheses(node) if hypotheses is None else _match_hypotheses(node, hypotheses)
-    problem = Problem(node["observed_data"]["x"].values, named, n_jobs=-1, progress=True)
-    problem.n_omitted = int(node.attrs["n_omitted"])
+    problem = Problem(_rebuild_sample(node, named), named, n_jobs=-1, progress=True)
     fits = node["weights"].to_dataset()
-    estimates = [
-        _parameters_of(fits["estimate"][i], hypothesis)
-        for i, hypothesis in enumerate(problem.listed)
-    ]
+    places = _coefficients_of(fits["estimate"], problem.designs)
+    estimates = list(map(np.take, fits["estimate"].values, places))
     problem.restore_fits(estimates, fits["log_likelihood"].values)
     return RestoredWeighing(
         problem=problem,
         method=rebuild_method(json.loads(node.attrs["method"])),
         seed=int(node.attrs["seed"]),
-        inference=_rebuild_inference(node, problem.listed),
+        inference=_rebuild_inference(node, problem),
         tree=node.copy(),
     )

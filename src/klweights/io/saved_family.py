@@ -5,7 +5,6 @@ from typing import Any, NoReturn
 
 from ..hypotheses.family import Family
 from ..hypotheses.parameter import Parameter
-from ..hypotheses.ranges import Range
 
 
 class SavedFamily(Family):
@@ -30,7 +29,7 @@ class SavedFamily(Family):
     def name(self) -> str:
         return self._text
 
-    def describe(self, stated: Sequence[Range]) -> str:
+    def describe(self, stated: Sequence[object]) -> str:
         return self._text
 
     def _refuse(self, *arguments: Any) -> NoReturn:

@@ -6,20 +6,39 @@ from typing import Literal
 import numpy as np
 from numpy import ndarray
 
+from ..core.cones import cone_levels
 from ..core.inference import Inference, NotApplicable
 from ..core.problem import Problem
 from ..core.weight_kinds import WeightKind
+from ..fitting.coordinates import Coordinates
 from ..limits import check_choice
 
-type Criterion = Literal["aic", "aicc", "bic"]
+type Criterion = Literal["aic", "aicc", "bic", "goric"]
 
 
 def check_criterion(criterion: object) -> None:
     check_choice(
         "criterion",
         criterion.lower() if isinstance(criterion, str) else criterion,
-        ("aic", "aicc", "bic"),
+        ("aic", "aicc", "bic", "goric"),
     )
+
+
+def _expected_dimension(name: str, coordinates: Coordinates) -> float:
+    """That of the fit, if all of the hypothesis's inequalities hold as equalities."""
+    has_low, has_high = coordinates.stated
+    if (has_low & has_high).any():
+        raise NotApplicable(
+            f"GORIC takes signs and orders, but {name!r} bounds a range at both ends."
+        )
+    sides = has_low.astype(int) - has_high
+    apex = coordinates.model
+    for axis in np.flatnonzero(sides):
+        place = coordinates.basis.sources[coordinates.places[axis]]
+        bound = (apex.design.lower if has_low[axis] else apex.design.upper)[place]
+        apex = apex.with_range(place, bound, bound)
+    levels = cone_levels(coordinates, sides, apex)
+    return np.count_nonzero(sides == 0) + levels @ np.arange(len(levels))
 
 
 def information_criterion(problem: Problem, criterion: str) -> ndarray:
@@ -33,6 +52,8 @@ def information_criterion(problem: Problem, criterion: str) -> ndarray:
         )
     if criterion == "bic" and n == 1:
         raise NotApplicable("BIC needs at least 2 values, as its penalty for one is zero.")
+    if criterion == "goric":
+        p = np.array(list(map(_expected_dimension, problem.names, problem.coordinates)))
     per_parameter = np.log(n) if criterion == "bic" else 2
     if criterion == "aicc":
         per_parameter = 2 * n / (n - p - 1)
@@ -49,7 +70,9 @@ class Akaike:
     Parameters
     ----------
     criterion
-        "aic", "aicc" or "bic".
+        "aic", "aicc", "bic" or "goric". The last is AIC with the expected dimension under a
+        hypothesis's inequalities in place of its number of parameters (Kuiper, Hoijtink and
+        Silvapulle, 2011): a sign counts ½.
     """
 
     criterion: Criterion = "aic"

@@ -24,7 +24,7 @@ from .resampling import (
     count_resamples,
     future_size,
     join_fits,
-    require_several_values,
+    require_spare_rows,
     resample_blocks,
 )
 from .stacking import check_exact, failed_refits
@@ -119,7 +119,7 @@ class Bootstrap:
 
     def _average_stacking(self, problem: Problem, rng: np.random.Generator) -> Inference:
         check_exact(problem, self.exact)
-        require_several_values(problem)
+        require_spare_rows(problem)
         problem.require_fits()
         ideal = self.n_resamples == math.inf
         tolerance = 0.0 if self.exact else _EXPANSION_TOLERANCE

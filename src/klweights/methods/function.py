@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from inspect import signature
 from typing import Any
 
 import numpy as np
 
+from ..core.callbacks import call_with_sample
 from ..core.given_weights import check_weights
 from ..core.inference import Inference, Method
 from ..core.problem import Problem
@@ -14,7 +14,7 @@ from ..core.problem import Problem
 
 @dataclass(frozen=True)
 class FunctionMethod:
-    """A `function(x, hypotheses)`, which may take `rng` too, giving weights or a `Weighing`."""
+    """A `function(x, hypotheses)`, perhaps of `rng` and `data` too, for weights or a `Weighing`."""
 
     function: Callable[..., Any]
 
@@ -22,8 +22,7 @@ class FunctionMethod:
         return getattr(self.function, "__name__", type(self.function).__name__)
 
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
-        extra = {"rng": rng} if "rng" in signature(self.function).parameters else {}
-        result = self.function(problem.x.copy(), dict(problem.hypotheses), **extra)
+        result = call_with_sample(self.function, problem, dict(problem.hypotheses), rng=rng)
         if not hasattr(result, "inference"):
             weights = check_weights(result, problem.names, f"weights from {self}")
             return Inference(weights, problem.mix_fits(weights))

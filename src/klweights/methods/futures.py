@@ -22,7 +22,7 @@ from .resampling import (
     has_fit,
     join_fits,
     mix_resample_fits,
-    require_several_values,
+    require_spare_rows,
     resample_blocks,
     resample_diagnostics,
 )
@@ -95,9 +95,8 @@ def _random_rows(
     def score(pair: tuple[Resamples, Resamples]) -> tuple[ndarray, list[Fits]]:
         past, future = pair
         fits = problem.fit(past)
-        values, covariates = future.cells()
         tables = (
-            model.log_density_table(fit.theta, values, covariates)
+            model.score_cells(fit.theta, past, future)
             for model, fit in zip(problem.models, fits, strict=True)
         )
         return np.stack([future.total(table) for table in tables], axis=1), fits
@@ -127,7 +126,7 @@ def _ideal_rows(problem: Problem, m: int) -> tuple[ndarray, list[Fits], ndarray]
     fits = problem.fit(pasts)
     scores = []
     for model, fit in zip(problem.models, fits, strict=True):
-        table = model.score_rows(fit.theta, observations)
+        table = model.predict_rows(fit.theta, pasts)
         cells = zip(futures.index.T, futures.counts.T, strict=True)
         with np.errstate(invalid="ignore"):
             scores.append(sum(table[:, index] * counts for index, counts in cells))
@@ -140,7 +139,7 @@ def _ideal_rows(problem: Problem, m: int) -> tuple[ndarray, list[Fits], ndarray]
 def score_futures(
     problem: Problem, m: int, n_resamples: float, rng: np.random.Generator
 ) -> Futures:
-    require_several_values(problem)
+    require_spare_rows(problem)
     problem.require_fits()
     probability = None
     if n_resamples == math.inf:

@@ -55,15 +55,17 @@ class Harris:
             )
         best = min(tied, key=lambda i: repr(problem.listed[i]))
         count = int(self.n_resamples)
-        family = problem.listed[best].family
+        covariates = problem.sample.coded
         for start in range(0, count, block):
-            shape = min(block, count - start), problem.n
-            yield Resamples.of_samples(family.rvs(shape, rng, *problem.estimates[best]))
+            points = np.tile(problem.estimates[best], (min(block, count - start), 1))
+            yield Resamples.of_samples(problem.models[best].simulate(points, rng), covariates)
 
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
         problem.require_fits()
         ideal = self.n_resamples == math.inf
         block = problem.block_size(effort=FIT_EFFORT)
+        if self.parametric:  # each value is then drawn, and is a row of its own
+            block = max(1, block * problem.observations.effort(problem.n) // problem.n)
 
         def fit(resamples: Resamples) -> tuple[Any, ...]:
             fits = problem.fit(resamples)

@@ -12,7 +12,7 @@ from .akaike import Criterion, check_criterion, information_criterion
 
 @dataclass(frozen=True)
 class PlugIn:
-    """All weight on the least "aic", "aicc" or "bic". A tie goes to the narrowest hypothesis."""
+    """All weight on the least of one of `Akaike`'s criteria. A tie goes to the narrowest."""
 
     criterion: Criterion = "aic"
 

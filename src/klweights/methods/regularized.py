@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from numpy import ndarray
 
-from ..core.inference import Inference
+from ..core.inference import Inference, NotApplicable
 from ..core.problem import Problem
 from ..core.solver import Rows, Solver
 from ..core.weight_kinds import WeightKind
@@ -18,6 +18,7 @@ from .futures import score_futures
 from .resampling import FutureSize, check_future_size, future_size
 from .stacking import leave_one_out
 
+MAX_PENALISED = 256  # hypotheses: the cost grows as the cube of their number
 _MAX_PENALTIES = 1000
 _LARGEST_PENALTY = 1e100
 # The absolute and relative rounding of a cross-validation score.
@@ -85,6 +86,10 @@ class Regularized:
             object.__setattr__(self, "penalties", tuple(grid.tolist()))
 
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
+        if problem.k > MAX_PENALISED:
+            raise NotApplicable(
+                f"Regularized gives every hypothesis weight, and takes up to {MAX_PENALISED}."
+            )
         if self.m == 1:
             futures = None
             rows, diagnostics = leave_one_out(problem, self.exact)

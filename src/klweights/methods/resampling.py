@@ -45,10 +45,17 @@ def check_n_resamples(n_resamples: object) -> None:
         check_count("n_resamples", n_resamples, 2, MAX_RESAMPLES)
 
 
-def require_several_values(problem: Problem) -> None:
+def require_spare_rows(problem: Problem) -> None:
+    """Refuse data in which leaving out any row leaves a hypothesis nothing to predict it by."""
     if problem.n == 1:
         raise NotApplicable(
-            "One count cannot be resampled or left out: give the trials singly, "
+            "One count cannot be resampled or left out: give the trials singly or in a column, "
+            "or use SpikeAndSlab or Akaike."
+        )
+    if problem.covariates is not None and problem.n <= problem.n_free.max():
+        raise NotApplicable(
+            f"{problem.names[problem.n_free.argmax()]!r} has a coefficient for every row, so none "
+            'can be resampled or left out: name a column of trials, as in Binomial(n="trials"), '
             "or use SpikeAndSlab or Akaike."
         )
 
@@ -80,7 +87,7 @@ def resample_blocks(
     problem: Problem, n_resamples: float, size: int, block: int, rng: np.random.Generator
 ) -> Blocks:
     """Random resamples or, for infinitely many, each distinct one."""
-    require_several_values(problem)
+    require_spare_rows(problem)
     count = count_resamples(problem, n_resamples, size)
     n_blocks = math.ceil(count / block)
     if n_resamples == math.inf:

@@ -10,8 +10,9 @@ import numpy as np
 
 from ..bayes.posterior import check_sampling, combine
 from ..bayes.prior import fitted, spike_and_slab_priors
-from ..bayes.quadrature.engine import Quadrature, integrate
+from ..bayes.quadrature.engine import integrate
 from ..bayes.quadrature.likelihood import Likelihood
+from ..bayes.regression.engine import posteriors, regressions
 from ..core.given_weights import Weights, given_or_equal
 from ..core.inference import Inference
 from ..core.problem import Problem
@@ -25,11 +26,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SpikeAndSlab:
-    """Posterior probabilities of hypotheses of one family that differ in one parameter.
+    """Posterior probabilities of hypotheses of one family.
 
-    The slab is centred on the null value, or the shared boundary, on that parameter's link scale,
-    and is truncated and renormalised to each hypothesis's range. Every other free parameter is flat
-    on its link scale. The predictive averages over the hypotheses and over each one's posterior.
+    Without covariates they differ in one parameter. The slab is centred on its null value, or the
+    shared boundary, on its link scale. With covariates the null is the model that all hypotheses
+    share, and each one's further coefficients have a multivariate slab. It is truncated and
+    renormalised to each hypothesis's range. Everything shared is flat on its link scale. The
+    predictive averages over the hypotheses and over each one's posterior.
 
     Parameters
     ----------
@@ -41,10 +44,12 @@ class SpikeAndSlab:
     prior_weights
         The hypotheses' prior probabilities, in order or by name. By default they are equal.
     engine
-        "quadrature", or "pymc" for NUTS and bridge sampling on one model per hypothesis.
+        "quadrature", or "pymc" for NUTS and bridge sampling on one model per hypothesis. With
+        covariates, the first is a closed form or importance sampling on fixed points.
     n_points
         For quadrature, the most points that stand for one hypothesis's posterior in the predictive.
-        A few dozen more, of tiny weight, stand for its far tails.
+        A few dozen more, of tiny weight, stand for its far tails. With covariates, ten times as
+        many are shared among the hypotheses.
     draws, tune, chains
         For PyMC, as in `pm.sample`.
     """
@@ -74,15 +79,20 @@ class SpikeAndSlab:
     def without_sampling(self) -> Self:
         return dataclasses.replace(self, engine="quadrature")
 
-    def models(self, x: Any, hypotheses: Hypotheses) -> "dict[str, pm.Model]":
+    def models(
+        self, x: Any, hypotheses: Hypotheses, *, data: Any = None, counts: Any = None
+    ) -> "dict[str, pm.Model]":
         """One PyMC model per hypothesis, to read or change. Its observed variable is "x"."""
         from ..bayes.mcmc.models import build_model
+        from ..bayes.mcmc.regression_models import build_regression
 
-        problem = Problem(x, hypotheses)
-        pairs = zip(problem.names, self._integrate(problem), strict=True)
-        return {name: build_model(problem.x, quadrature) for name, quadrature in pairs}
+        problem = Problem(x, hypotheses, data=data, counts=counts)
+        build: Any = build_model if problem.covariates is None else build_regression
+        return dict(zip(problem.names, map(build, self._integrate(problem)), strict=True))
 
-    def _integrate(self, problem: Problem) -> list[Quadrature]:
+    def _integrate(self, problem: Problem) -> list[Any]:
+        if problem.covariates is not None:
+            return regressions(problem, self.slab, float(self.scale))
         priors = spike_and_slab_priors(problem, self.slab, float(self.scale))
         parts = zip(problem.names, priors, fitted(problem), strict=True)
         likelihood = Likelihood(problem)
@@ -93,10 +103,15 @@ class SpikeAndSlab:
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
         prior_weights = given_or_equal(self.prior_weights, problem.names, "prior weights")
         # This also refuses an improper posterior, which sampling would not notice.
-        quadratures = self._integrate(problem)
+        integrals = self._integrate(problem)
+        if problem.covariates is None:
+            found = [each.posterior for each in integrals]
+        else:
+            found = posteriors(integrals, prior_weights, self.n_points)
         if self.engine == "quadrature":
-            return combine(problem, [each.posterior for each in quadratures], prior_weights)
+            return combine(problem, found, prior_weights)
+
         from ..bayes.mcmc.engine import weigh_by_sampling
 
         effort = self.draws, self.tune, self.chains
-        return weigh_by_sampling(problem, quadratures, prior_weights, effort, rng)
+        return weigh_by_sampling(problem, integrals, found, prior_weights, effort, rng)

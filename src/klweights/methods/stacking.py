@@ -11,7 +11,7 @@ from ..core.problem import Problem
 from ..core.solver import Rows
 from ..core.weight_kinds import WeightKind
 from ..limits import MAX_EXACT_N, check_flag
-from .resampling import require_several_values
+from .resampling import require_spare_rows
 
 
 def check_exact(problem: Problem, exact: bool) -> None:
@@ -42,7 +42,7 @@ def _why_no_refit(problem: Problem, rows: Rows, i: int) -> str:
 def leave_one_out(problem: Problem, exact: bool) -> tuple[Rows, dict[str, Any]]:
     """The rows log f(x_j; fit without x_j) of the data themselves, and counts of what failed."""
     check_exact(problem, exact)
-    require_several_values(problem)
+    require_spare_rows(problem)
     problem.require_fits()
     rows, _ = problem.hold_out(problem.observations.whole, False, 0.0 if exact else 1e-6)
     if rows.log_density.min() > -np.inf:  # also false for a NaN

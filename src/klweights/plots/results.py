@@ -72,8 +72,12 @@ class Need(NamedTuple):
 
 
 PREDICTIVE = Need(
-    lambda each: each.rebuild is not None and each.fit.problem.x.ndim == 1,
-    "a predictive distribution of one-dimensional values",
+    lambda each: (
+        each.rebuild is not None
+        and each.fit.problem.x.ndim == 1
+        and each.fit.problem.covariates is None
+    ),
+    "a predictive distribution of one-dimensional values without covariates",
 )
 
 

@@ -6,8 +6,11 @@ import numpy as np
 import xarray as xr
 from numpy import ndarray
 
-from ..core.predictive import Points, draw_points
+from ..core.coefficients import coefficient_names, in_common
+from ..core.predictive import draw_points
+from ..core.problem import Problem
 from ..core.result import MethodResult
+from ..data.labels import variable_name
 
 _N_DRAWS = 2000
 _N_PREDICTIVE_DRAWS = 100
@@ -31,33 +34,31 @@ def chain_of(variables: Variables, **coords: list[str]) -> xr.Dataset:
     return xr.Dataset(arrays, {"chain": [0], "draw": np.arange(n_draws), **coords})
 
 
-def _new_data(
-    points: list[Points], drawn: Drawn, n_sets: int, x: ndarray, rng: np.random.Generator
-) -> xr.Dataset:
-    """A data set like x for each of the first draws."""
-    new_data = np.empty((n_sets, *x.shape))
-    for part, (draws, theta) in zip(points, drawn, strict=True):
-        wanted = draws < n_sets
-        if wanted.any():
-            shape = (int(wanted.sum()), len(x))
-            new_data[draws[wanted]] = part.family.rvs(shape, rng, *theta[wanted].T[..., None])
-    return chain_of({"x": (data_dims(x), new_data)})
+def _new_data(problem: Problem, drawn: Drawn, n_sets: int, rng: np.random.Generator) -> xr.Dataset:
+    """A data set like the problem's for each of the first draws."""
+    new_data = np.empty((n_sets, *problem.x.shape))
+    for model, (draws, theta) in zip(problem.models, drawn, strict=True):
+        if (wanted := draws < n_sets).any():
+            new_data[draws[wanted]] = model.simulate(theta[wanted], rng)
+    return chain_of({"x": (data_dims(problem.x), new_data)})
 
 
-def _log_likelihood(points: list[Points], drawn: Drawn, size: int, x: ndarray) -> xr.Dataset:
-    table = np.empty((size, len(x)))
-    for part, (draws, theta) in zip(points, drawn, strict=True):
+def _log_likelihood(problem: Problem, drawn: Drawn, size: int) -> xr.Dataset:
+    table = np.empty((size, problem.n))
+    for model, (draws, theta) in zip(problem.models, drawn, strict=True):
         if len(draws):
-            table[draws] = part.family.log_density_table(x[None], theta)
+            table[draws] = model.score_values(theta)
     return chain_of({"x": (("observation",), table)})
 
 
-def _varying_parameters(names: Sequence[str], drawn: Drawn, size: int) -> Variables:
+def _varying_coefficients(problem: Problem, drawn: Drawn, size: int) -> Variables:
+    names = coefficient_names(problem.designs)
     every = np.full((size, len(names)), np.nan)
-    for draws, theta in drawn:
-        every[draws] = theta
+    for model, (draws, theta) in zip(problem.models, drawn, strict=True):
+        if len(draws):
+            every[draws] = in_common(model, theta, names)
     columns = zip(names, every.T, strict=True)
-    return {name: ((), values) for name, values in columns if np.ptp(values) > 0}
+    return {variable_name(name): ((), values) for name, values in columns if np.ptp(values) > 0}
 
 
 def arviz_groups(weighing: MethodResult) -> dict[str, xr.Dataset]:
@@ -76,16 +77,17 @@ def arviz_groups(weighing: MethodResult) -> dict[str, xr.Dataset]:
         size = len(replicates)
         coords = {"hypothesis": weighing.problem.names}
     if points := [part for part in inference.points if len(part.theta)]:
-        drawn = draw_points(points, size, rng)
+        problem = weighing.problem
+        drawn = draw_points(inference.points, size, rng)
         n_sets = min(size, _N_PREDICTIVE_DRAWS, _MAX_PREDICTIVE_CELLS // x.size)
         if n_sets:
-            groups["posterior_predictive"] = _new_data(points, drawn, n_sets, x, rng)
+            groups["posterior_predictive"] = _new_data(problem, drawn, n_sets, rng)
         if inference.is_bayesian and size * len(x) <= _MAX_LIKELIHOOD_CELLS:
-            groups["log_likelihood"] = _log_likelihood(points, drawn, size, x)
+            groups["log_likelihood"] = _log_likelihood(problem, drawn, size)
         one_family = len({part.family for part in points}) == 1
         has_spread = inference.is_bayesian or any(len(part.theta) > 1 for part in points)
         if one_family and has_spread:
-            for name, variable in _varying_parameters(points[0].family.names, drawn, size).items():
+            for name, variable in _varying_coefficients(problem, drawn, size).items():
                 posterior.setdefault(name, variable)
     if posterior:
         groups["posterior"] = chain_of(posterior, **coords)

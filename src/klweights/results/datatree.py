@@ -9,11 +9,11 @@ import numpy as np
 import xarray as xr
 from numpy import ndarray
 
+from ..core.coefficients import coefficient_names
 from ..core.predictive import Points
 from ..core.problem import Problem
 from ..core.result import MethodResult
 from ..data.arrays import are_whole
-from ..hypotheses.family import Family
 from ..hypotheses.hypothesis import Hypothesis
 from ..text.method_text import method_settings, to_json
 from .arviz_groups import arviz_groups, data_dims
@@ -32,8 +32,21 @@ def node_name(label: str) -> str:
     return f"_{name}" if name.startswith(("%", "_")) else name
 
 
-def observed_data(problem: Problem) -> xr.Dataset:
-    return xr.Dataset({"x": (data_dims(problem.x), problem.x.copy())})
+def data_nodes(problem: Problem) -> dict[str, xr.Dataset]:
+    """`observed_data` and, if there are any, `covariates`."""
+    sample = problem.sample
+    observed = xr.Dataset({"x": (data_dims(problem.x), problem.x.copy())})
+    nodes = {"observed_data": observed.assign_attrs({"column": sample.name} if sample.name else {})}
+    if sample.covariates is not None:
+        table = sample.covariates.table
+        variables = {
+            "value": (("row", "column"), table.values.copy()),
+            "row_index": ("observation", np.copy(sample.rows)),
+        }
+        nodes["covariates"] = xr.Dataset(
+            variables, {"column": list(table.names)}, {"levels": to_json(table.levels)}
+        )
+    return nodes
 
 
 def _hypothesis_settings(hypothesis: Hypothesis) -> dict[str, str]:
@@ -53,49 +66,50 @@ def run_attrs(kind: str, problem: Problem, seed: int) -> dict[str, Any]:
     }
 
 
-def _by_parameter(
-    hypotheses: Sequence[Hypothesis | Family], thetas: Sequence[ndarray]
-) -> list[xr.DataArray]:
-    """Each (row, parameter) array over all the hypotheses' parameters, with NaN for others'."""
-    names = list(dict.fromkeys(name for hypothesis in hypotheses for name in hypothesis.names))
-    arrays = []
-    for hypothesis, theta in zip(hypotheses, thetas, strict=True):
-        wide = np.full((len(theta), len(names)), np.nan)
-        wide[:, [names.index(name) for name in hypothesis.names]] = theta
-        arrays.append(xr.DataArray(wide, {"parameter": names}, ("row", "parameter")))
-    return arrays
+def _side_by_side(problem: Problem, thetas: Sequence[ndarray]) -> tuple[ndarray, dict[str, Any]]:
+    """The hypotheses' (row, coefficient) arrays in turn, with NaN for others' coefficients."""
+    places = {name: i for i, name in enumerate(coefficient_names(problem.designs))}
+    wide = np.full((sum(map(len, thetas)), len(places)), np.nan)
+    start = 0
+    for design, theta in zip(problem.designs, thetas, strict=True):
+        wide[start : start + len(theta), [places[name] for name in design.names]] = theta
+        start += len(theta)
+    return wide, {"parameter": list(places)}
 
 
 def fits_dataset(problem: Problem) -> xr.Dataset:
     """Each hypothesis's maximum of the likelihood, and where it lies."""
-    rows = [theta[None] for theta in problem.estimates]
-    estimates = xr.concat(_by_parameter(problem.listed, rows), "row")
+    estimates, coords = _side_by_side(
+        problem, [theta[None] for theta in problem.reported_estimates]
+    )
     variables = {
         "log_likelihood": ("hypothesis", problem.log_likelihood),
-        "estimate": estimates.rename(row="hypothesis"),
+        "estimate": (("hypothesis", "parameter"), estimates),
     }
-    return xr.Dataset(variables, {"hypothesis": problem.names})
+    return xr.Dataset(variables, {"hypothesis": problem.names, **coords})
 
 
-def _points_dataset(points: list[Points]) -> xr.Dataset:
-    families, thetas, log_weights = zip(*points, strict=True)
+def _points_dataset(problem: Problem, points: list[Points]) -> xr.Dataset:
+    _, thetas, log_weights = zip(*points, strict=True)
     sizes = [len(theta) for theta in thetas]
-    hypothesis_index = np.repeat(np.arange(len(points), dtype=np.int16), sizes)
+    wide, coords = _side_by_side(problem, thetas)
     variables = {
-        "theta": xr.concat(_by_parameter(families, thetas), "row").rename(row="point"),
+        "theta": (("point", "parameter"), wide),
         "log_weight": ("point", np.concatenate(log_weights)),
-        "hypothesis_index": ("point", hypothesis_index),
+        "hypothesis_index": ("point", np.repeat(np.arange(len(points), dtype=np.int16), sizes)),
     }
-    return xr.Dataset(variables)
+    return xr.Dataset(variables, coords)
 
 
 def _resamples_dataset(weighing: MethodResult) -> xr.Dataset:
-    inference = weighing.inference
+    problem = weighing.problem
     resamples = xr.Dataset({"weight": weighing.replicates})
-    if inference.resample_estimates is not None:
-        by_hypothesis = _by_parameter(weighing.problem.listed, inference.resample_estimates)
-        estimates = xr.concat(by_hypothesis, "hypothesis")
-        resamples["estimate"] = estimates.rename(row="resample").transpose("resample", ...)
+    if (estimates := weighing.inference.resample_estimates) is not None:
+        wide, coords = _side_by_side(problem, estimates)
+        by_resample = wide.reshape(problem.k, -1, wide.shape[1]).swapaxes(0, 1)
+        resamples["estimate"] = xr.DataArray(
+            by_resample, coords, ("resample", "hypothesis", "parameter")
+        )
     return resamples
 
 
@@ -108,6 +122,8 @@ def to_datatree(weighing: MethodResult) -> xr.DataTree:
     )
     if weighing.log_evidence is not None:
         weights["log_evidence"] = weighing.log_evidence.copy()
+    if problem.covariates is not None:
+        weights["inclusion"] = weighing.inclusion.copy()
     attrs = run_attrs("weighing", problem, weighing.seed) | {
         "method": to_json(method_settings(weighing.method)),
         "meaning": weighing.inference.kind.meaning,
@@ -116,15 +132,15 @@ def to_datatree(weighing: MethodResult) -> xr.DataTree:
     nodes: dict[str, Any] = {
         "/": xr.Dataset(attrs=attrs),
         "weights": weights,
-        "observed_data": observed_data(problem),
+        **data_nodes(problem),
     }
     nodes |= arviz_groups(weighing)
     if problem.discrete:  # ArviZ tells counts from measurements by their type
         for group in {"observed_data", "posterior_predictive"} & nodes.keys():
             if are_whole(nodes[group]["x"].values):
-                nodes[group] = nodes[group].astype(np.int64)
+                nodes[group] = nodes[group].astype(np.int64, keep_attrs=True)
     if inference.points:
-        nodes["points"] = _points_dataset(inference.points)
+        nodes["points"] = _points_dataset(problem, inference.points)
     if inference.replicates is not None:
         nodes["resamples"] = _resamples_dataset(weighing)
     if inference.rows is not None:

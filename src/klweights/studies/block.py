@@ -12,13 +12,13 @@ from numpy import ndarray
 
 from ..core.inference import Method
 from ..core.problem import Problem
-from ..divergence import Truth, as_truth, divergence
 from ..methods.resampling import FutureSize
 from ..weighing import Weighing
 from .isolation import isolated
 from .outcomes import Outcomes
 from .replicate import Replicate
 from .scenario import Scenario
+from .source import Source
 
 # These say nothing about a method: they stop the study, which can then be resumed.
 MACHINE_FAULTS = (OSError, MemoryError, ImportError)
@@ -61,9 +61,9 @@ class Block(NamedTuple):
 
 
 @functools.lru_cache(maxsize=4)
-def _truth_of(job: Job) -> Truth:
+def _source_of(job: Job) -> Source:
     """A worker keeps to the truth of the first copy that it got, which it has prepared."""
-    return as_truth(job.scenario.truth)
+    return job.scenario.source()
 
 
 def _blank_outcomes(job: Job, replicates: Sequence[int]) -> Outcomes:
@@ -80,21 +80,21 @@ def _blank_outcomes(job: Job, replicates: Sequence[int]) -> Outcomes:
 
 def run_block(work: Work) -> Block:
     job = work.job
-    truth = _truth_of(job)
+    source = _source_of(job)
     by_method = {label: _blank_outcomes(job, work.replicates) for label in work.labels}
     with isolated() as warned:
         started = time.perf_counter()
         for row, number in enumerate(work.replicates):
             replicate = Replicate.draw(
-                job.scenario, truth, name=job.name, study_seed=job.plan.seed, number=number
+                job.scenario, source, name=job.name, study_seed=job.plan.seed, number=number
             )
             problem = None
             for label, outcomes in by_method.items():
                 warned.clear()
                 try:
-                    problem = problem or Problem(replicate.x, job.scenario.hypotheses)
+                    problem = problem or Problem(replicate.sample, job.scenario.hypotheses)
                     fit = Weighing.run(problem, job.plan.methods[label], replicate.seed)
-                    _score(truth, job.plan, fit, outcomes, row)
+                    _score(source, job.plan, fit, outcomes, row)
                 except Exception as error:
                     if _is_machine_fault(error):
                         raise
@@ -113,14 +113,14 @@ def _is_machine_fault(error: BaseException) -> bool:
     return isinstance(error, MACHINE_FAULTS) or (cause is not None and _is_machine_fault(cause))
 
 
-def _score(truth: Truth, plan: Plan, fit: Weighing, outcomes: Outcomes, row: int) -> None:
+def _score(source: Source, plan: Plan, fit: Weighing, outcomes: Outcomes, row: int) -> None:
     outcomes.weight[row] = fit.inference.weights
     sizes = (fit.n if m == "n" else m for m in plan.sizes)
-    outcomes.kl[row] = [divergence(truth, fit.predictive, m) for m in sizes]
+    outcomes.kl[row] = [source.divergence(fit.predictive, m) for m in sizes]
     if np.isnan(outcomes.kl[row]).any():
         raise ValueError("The predictive's density is not a number.")
     if plan.quantiles.size:
-        outcomes.exceedance[row] = truth.sf(fit.predictive.ppf(plan.quantiles))
+        outcomes.exceedance[row] = source.exceedance(fit.predictive, plan.quantiles)
 
 
 def _storable(message: str) -> str:

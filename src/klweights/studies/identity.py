@@ -5,7 +5,6 @@ import json
 from typing import Any, NamedTuple
 
 from ..core.inference import Method
-from ..divergence import as_truth
 from ..text.method_text import stated_settings, to_json
 from .scenario import Scenario
 
@@ -30,7 +29,9 @@ def method_identity(method: Method) -> Identity:
 
 
 def scenario_identity(scenario: Scenario) -> Identity:
-    truth = as_truth(scenario.truth).public_text
+    truth = scenario.source().public_text
     texts = [repr(h) if h.family.is_built_in else None for h in scenario.named.values()]
     description = [truth, list(scenario.named), texts, scenario.n]
+    if scenario.design is not None:
+        description.append(scenario.design_digest())
     return Identity(digest(description), complete=None not in (truth, *texts))

@@ -12,12 +12,13 @@ import numpy as np
 from numpy import ndarray
 
 from ..core.problem import Problem
+from ..core.sample import Sample
 from ..data.labels import without_addresses
-from ..divergence import Truth, as_truth
 from ..limits import check_count
 from ..methods.function import as_method
 from ..weighing import Weighing
 from .scenario import Scenario, cell_name, check_scenarios
+from .source import Source
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -28,22 +29,31 @@ class Replicate:
     """A study's data set `x`, and the `seed` that every method was given for it."""
 
     scenario: Scenario
-    x: ndarray = field(repr=False)
+    sample: ndarray | Sample = field(repr=False)
     seed: int
+
+    @property
+    def x(self) -> ndarray:
+        return self.sample.x if isinstance(self.sample, Sample) else self.sample
+
+    @property
+    def data(self) -> dict[str, ndarray]:
+        """The covariates that the hypotheses use, for each value."""
+        return self.sample.columns() if isinstance(self.sample, Sample) else {}
 
     @classmethod
     def draw(
-        cls, scenario: Scenario, truth: Truth, *, name: str, study_seed: int, number: int
+        cls, scenario: Scenario, source: Source, *, name: str, study_seed: int, number: int
     ) -> Replicate:
         """Only the study's seed, the scenario's name and the number decide the random stream."""
         key = hashlib.sha256(json.dumps([study_seed, name, number]).encode()).digest()
         rng = np.random.default_rng(int.from_bytes(key))
         seed = int(rng.integers(2**53))
-        return cls(scenario, np.asarray(truth.draw(scenario.n, rng), float), seed)
+        return cls(scenario, source.draw(rng), seed)
 
     def weigh(self, method: Any) -> Weighing:
         """The method's whole result, as in the study. One that failed there raises its error."""
-        problem = Problem(self.x, self.scenario.hypotheses, n_jobs=-1, progress=True)
+        problem = Problem(self.sample, self.scenario.hypotheses, n_jobs=-1, progress=True)
         return Weighing.run(problem, as_method(method), self.seed)
 
 
@@ -82,8 +92,7 @@ def replay(
     if described != without_addresses(json.dumps(settings["scenarios"][name])):
         raise ValueError(f"The scenario {name!r} differs from the one that the study ran.")
     check_count("replicate", replicate, 0, settings["n_replicates"] - 1)
-    truth = as_truth(named[name].truth)
     study_seed = json.loads(runs.attrs["seed"])
     return Replicate.draw(
-        named[name], truth, name=name, study_seed=study_seed, number=int(replicate)
+        named[name], named[name].source(), name=name, study_seed=study_seed, number=int(replicate)
     )

@@ -1,19 +1,24 @@
 """What a study simulates: one scenario, or a grid of them."""
 
+import hashlib
 import itertools
+import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from ..core.covariates import covariate_names, stated_factors
 from ..data.labels import XARRAY_KEYWORDS, check_labels, without_addresses
-from ..divergence import as_truth
+from ..data.table import Table, take_columns
+from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.named import Hypotheses, check_hypotheses
 from ..hypotheses.ranges import number_text
 from ..limits import MAX_VALUES, check_count
+from .source import DesignSource, PlainSource, Source
 
 MAX_SCENARIOS = 100_000
 
@@ -25,22 +30,49 @@ _FAILURES = ("failed", "error", "warning", "share_infinite", "failures")
 _RESERVED = {*_DIMENSIONS, *_AVERAGED, *_ERRORS, *_FAILURES}
 
 
+def _design_table(design: Any, n: int | None, listed: list[Hypothesis]) -> Table:
+    """The columns that are used, with the rows repeated in turn to make n."""
+    trials = {hypothesis.trials for hypothesis in listed if hypothesis.trials}
+    names = sorted({*covariate_names(listed), *trials})
+    if not names:
+        raise ValueError("Neither the truth nor a hypothesis uses a column of the design.")
+    if not isinstance(design, Table):
+        design = take_columns(design, names, stated_factors(listed))
+    n_rows = len(design.values)
+    if not n_rows or (n or n_rows) % n_rows:
+        raise ValueError(f"n must be a multiple of the design's {n_rows:,} rows, not {n}.")
+    return design.take(np.arange(n or n_rows) % n_rows)
+
+
 @dataclass(frozen=True)
 class Scenario:
     """Data sets of `n` values from `truth`, on which methods weigh `hypotheses`.
 
     The truth is a hypothesis with every parameter fixed, or a SciPy distribution. It need not lie
     in any hypothesis.
+
+    `design` holds covariates, as a DataFrame or a dict, that are the same in every data set. n is
+    then its number of rows, or a multiple that repeats them. A truth with a formula fixes its
+    coefficients in `where`, and KL is the mean over the rows.
     """
 
     truth: Any
     hypotheses: Hypotheses
-    n: int
+    n: Any = None
+    design: Any = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        check_count("n", self.n, 2, MAX_VALUES)
+        if self.design is None or self.n is not None:
+            check_count("n", self.n, 2, MAX_VALUES)
         hypotheses = check_hypotheses(self.hypotheses)
-        truth = as_truth(self.truth)
+        listed = [h for h in (self.truth, *hypotheses.values()) if isinstance(h, Hypothesis)]
+        if self.design is not None:
+            object.__setattr__(self, "design", _design_table(self.design, self.n, listed))
+        elif any(hypothesis.formulas or hypothesis.trials for hypothesis in listed):
+            raise ValueError("The truth or a hypothesis uses columns: pass design=.")
+        object.__setattr__(self, "hypotheses", hypotheses)
+        object.__setattr__(self, "n", int(self.n or len(self.design.values)))
+        truth = min(self.source().truths, key=lambda truth: truth.support)
         truth.check_comparable(next(iter(hypotheses.values())).family)
         if truth.support[0] > 0:
             # The truth's lower half stands in for data, which would show a forgotten threshold.
@@ -48,19 +80,29 @@ class Scenario:
             typical = np.append(truth.support[0], lower_half)
             for hypothesis in hypotheses.values():
                 hypothesis.family.check_defaults(typical, hypothesis.left_out)
-        object.__setattr__(self, "hypotheses", hypotheses)
-        object.__setattr__(self, "n", int(self.n))
 
     @property
     def named(self) -> dict[str, Any]:
         """The hypotheses by name."""
         return dict(self.hypotheses)  # type: ignore[arg-type]
 
+    def source(self) -> Source:
+        """Made anew each time, as a truth of the user's own may have changed."""
+        if self.design is None:
+            return PlainSource(self.truth, self.n)
+        return DesignSource(self.truth, self.named, self.design)
+
+    def design_digest(self) -> str:
+        names, values, levels = self.design
+        content = json.dumps([names, levels]).encode() + values.astype("<f8").tobytes()
+        return hashlib.sha256(content).hexdigest()[:16]
+
     def describe(self) -> dict[str, Any]:
         hypotheses = [
             [name, without_addresses(repr(hypothesis))] for name, hypothesis in self.named.items()
         ]
-        return {"truth": as_truth(self.truth).text, "hypotheses": hypotheses, "n": self.n}
+        described = {"truth": self.source().text, "hypotheses": hypotheses, "n": self.n}
+        return described if self.design is None else described | {"design": self.design_digest()}
 
 
 def cell_name(cell: Mapping[str, Any]) -> str:
@@ -143,7 +185,7 @@ def sweep(make_scenario: Callable[..., Scenario], /, **axes: Iterable[Any]) -> S
 def check_scenarios(scenarios: Mapping[str, Scenario] | Scenario) -> dict[str, Scenario]:
     """Scenarios by name. A lone one is named by its truth and n."""
     if isinstance(scenarios, Scenario):
-        return {f"{as_truth(scenarios.truth).text}, n={scenarios.n}": scenarios}
+        return {f"{scenarios.source().text}, n={scenarios.n}": scenarios}
     if not isinstance(scenarios, Mapping):
         raise TypeError(
             f"scenarios must be a dict of names to scenarios, not {type(scenarios).__name__}."

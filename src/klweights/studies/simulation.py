@@ -51,8 +51,8 @@ def simulate(
         A dict of names to scenarios, or a `sweep`, whose axes then replace the `scenario`
         dimension.
     methods
-        A dict of labels to methods. A plain `function(x, hypotheses)`, which may also take `rng`,
-        will do.
+        A dict of labels to methods. A plain `function(x, hypotheses)`, which may also take `rng`
+        and a design's `data`, will do.
     m
         The number of future values by which a predictive is judged; "n" is the scenario's n. A list
         adds a dimension.

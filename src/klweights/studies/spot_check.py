@@ -6,7 +6,6 @@ import time
 import numpy as np
 from numpy import ndarray
 
-from ..divergence import as_truth
 from .isolation import isolated
 from .outcomes import Outcomes
 from .replicate import Replicate
@@ -21,13 +20,13 @@ _MAX_DRAWING_SECONDS = 0.5  # for a scenario: some truths cost more to draw from
 def data_means(study: Study, name: str, replicates: ndarray) -> dict[int, float]:
     """The means of a scenario's data sets by replicate, for as many as are cheap to draw."""
     scenario = study.scenarios[name]
-    truth = as_truth(scenario.truth)
+    source = scenario.source()
     means = {}
     with isolated():
         deadline = time.thread_time() + _MAX_DRAWING_SECONDS
         for number in replicates[:_MAX_DRAWS].tolist():
             replicate = Replicate.draw(
-                scenario, truth, name=name, study_seed=study.plan.seed, number=number
+                scenario, source, name=name, study_seed=study.plan.seed, number=number
             )
             means[number] = float(replicate.x.mean())
             if time.thread_time() > deadline:

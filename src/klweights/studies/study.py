@@ -12,7 +12,6 @@ from numpy import ndarray
 
 from ..data.arrays import as_numbers
 from ..data.labels import without_addresses
-from ..divergence import as_truth
 from ..limits import check_count
 from ..methods.resampling import FutureSize, check_future_size
 from ..results.labelled_methods import check_methods
@@ -77,7 +76,7 @@ class Study:
             seed=seed,
         )
         self.plan = plan
-        truths = (as_truth(scenario.truth) for scenario in self.scenarios.values())
+        truths = (scenario.source().truths[0] for scenario in self.scenarios.values())
         if plan.quantiles.size and any(truth.event_shape for truth in truths):
             raise ValueError("Quantiles need one-dimensional values, but a truth is multivariate.")
         per_fit = len(plan.sizes) + len(plan.quantiles) + len(self.hypotheses)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from inspect import isabstract
 from typing import Any
 
+from ..formulas.linear import linear
 from ..hypotheses.family import Family
 from ..hypotheses.hypothesis import Hypothesis
 from ..hypotheses.ranges import Range, above, below, between
@@ -49,8 +50,14 @@ def _value(node: ast.expr, depth: int, *, bare_words: bool = False) -> Any:
             if len(ends) != n_ends:
                 raise ValueError(f"{word}() takes {'one number' if n_ends == 1 else 'two numbers'}")
             return bound(*(_value(end, depth + 1) for end in ends))
+        case ast.Call(func=ast.Name(id=word), args=texts, keywords=pairs) if (
+            word.lower() == "linear"
+        ):
+            options = {str(pair.arg): _value(pair.value, depth + 1) for pair in pairs}
+            return linear(*(_value(text, depth + 1) for text in texts), **options)
     raise ValueError(
-        "a value must be a number, above(a), below(b), between(a, b) or a list of these"
+        "a value must be a number, above(a), below(b), between(a, b), a list of these, "
+        "or linear('a + b') with its quotes"
     )
 
 
@@ -72,8 +79,8 @@ def _call(node: ast.expr | None, example: str, *, bare_words: bool) -> Call:
 def parse_call(text: str, example: str, *, bare_words: bool = False) -> Call:
     """The name, the arguments and the keywords in `Name(1, key=value)`, or in a bare `Name`.
 
-    Values are numbers, quoted text, ranges, lists of these, and the words None, free, inf, True and
-    False. With `bare_words`, a keyword's text needs no quotes.
+    Values are numbers, quoted text, ranges, formulas, lists of these, and the words None, free,
+    inf, True and False. With `bare_words`, a keyword's text needs no quotes.
     """
     if not isinstance(text, str):
         raise TypeError(f"Expected text such as {example!r}, not {type(text).__name__}.")

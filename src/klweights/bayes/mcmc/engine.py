@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pymc as pm
 import pytensor
 from numpy import ndarray
 
@@ -12,9 +13,11 @@ from ..log_sum import log_sum
 from ..posterior import Posterior
 from ..quadrature.basins import Region
 from ..quadrature.engine import Quadrature
+from ..regression.engine import Regression
 from ..tails import is_beyond
 from .fits import weigh_models
 from .models import build_model
+from .regression_models import build_regression
 from .sampling import Sampled, refuse_unreliable
 
 _UNSAMPLED_SHARE = 1e-3  # of the posterior, in modes too small to be worth their own chains
@@ -49,19 +52,26 @@ def _check_agreement(name: str, sampled: Sampled, exact: Posterior) -> None:
         )
 
 
+def _models(name: str, found: Quadrature | Regression) -> list[pm.Model]:
+    if isinstance(found, Regression):
+        return [build_regression(found)]
+    return [build_model(found, region) for region in _regions_to_sample(name, found)]
+
+
 def weigh_by_sampling(
     problem: Problem,
-    quadratures: Sequence[Quadrature],
+    integrals: Sequence[Quadrature | Regression],
+    posteriors: Sequence[Posterior],
     prior_weights: ndarray,
     effort: tuple[int, int, int],
     rng: np.random.Generator,
 ) -> Inference:
-    exact = dict(zip(problem.names, quadratures, strict=True))
+    exact = dict(zip(problem.names, posteriors, strict=True))
 
     def check_fit(
         name: str, sampled: Sampled, posterior: Posterior, _: np.random.Generator
     ) -> Posterior:
-        nodes = exact[name].posterior
+        nodes = exact[name]
         refuse_unreliable(name, sampled)
         _check_agreement(name, sampled, nodes)
         if posterior.theta is None or nodes.theta is None:
@@ -72,8 +82,5 @@ def weigh_by_sampling(
 
     # A user's choice of float32 is for their own models. It would blur data with a large offset.
     with pytensor.config.change_flags(floatX="float64"):
-        models = {}
-        for name, quadrature in exact.items():
-            regions = _regions_to_sample(name, quadrature)
-            models[name] = [build_model(problem.x, quadrature, region) for region in regions]
+        models = dict(zip(problem.names, map(_models, problem.names, integrals), strict=True))
         return weigh_models(problem, models, prior_weights, effort, rng, check_fit)

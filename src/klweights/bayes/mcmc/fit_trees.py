@@ -10,8 +10,8 @@ from arviz_base import from_dict
 from numpy import ndarray
 from pymc.backends.arviz import apply_function_over_dataset, coords_and_dims_for_inferencedata
 
-from ...core.problem import Problem
-from ...hypotheses.hypothesis import Hypothesis
+from ...data.labels import variable_name
+from ...fitting.model import Model
 from ..posterior import Posterior
 from .sampling import Sampled
 from .unconstrained import INTERPRETED
@@ -25,10 +25,19 @@ _SINGLE_ROUNDING = 1e-4  # of a log density in float32, whose data are rounded a
 _DIMS = ["chain", "draw"]  # ArviZ's default for them is a setting
 
 
-def evaluate_fixed(model: pm.Model, hypothesis: Hypothesis, draws: int, chains: int) -> Sampled:
+def _held_coefficients(bound: Model) -> dict[int, float]:
+    """By place, the values of those that the hypothesis fixes."""
+    design = bound.design
+    point = design.from_box(np.clip(0.0, design.lower, design.upper))
+    return {place: point[place] for place in np.flatnonzero(~design.may_move).tolist()}
+
+
+def evaluate_fixed(model: pm.Model, bound: Model, draws: int, chains: int) -> Sampled:
     """For a model with no free variable. Its draws repeat the hypothesis, to give a usual tree."""
-    fixed = zip(hypothesis.names, hypothesis.lower, hypothesis.upper, strict=True)
-    posterior = {name: np.full((chains, draws), low) for name, low, high in fixed if low == high}
+    posterior = {
+        variable_name(bound.names[place]): np.full((chains, draws), value)
+        for place, value in _held_coefficients(bound).items()
+    }
     groups = {
         "posterior": posterior,
         "sample_stats": {"diverging": np.zeros((chains, draws), bool)},
@@ -38,13 +47,14 @@ def evaluate_fixed(model: pm.Model, hypothesis: Hypothesis, draws: int, chains: 
     return Sampled(tree, log_evidence=log_evidence, error=0.0, quality={})
 
 
-def _parameters(hypothesis: Hypothesis, posterior: xr.DataTree) -> ndarray | None:
-    """The (chain, draw, parameter) draws, if each free parameter is a scalar of the model."""
-    theta = np.tile(hypothesis.lower, (posterior.sizes["chain"], posterior.sizes["draw"], 1))
-    for a in hypothesis.free:
-        if hypothesis.names[a] not in posterior or posterior[hypothesis.names[a]].ndim != 2:
+def _parameters(bound: Model, posterior: xr.DataTree) -> ndarray | None:
+    """The (chain, draw, coefficient) draws, if each free coefficient is a scalar of the model."""
+    held = _held_coefficients(bound)
+    theta = np.empty((posterior.sizes["chain"], posterior.sizes["draw"], len(bound.names)))
+    for place, name in enumerate(map(variable_name, bound.names)):
+        if place not in held and (name not in posterior or posterior[name].ndim != 2):
             return None
-        theta[..., a] = posterior[hypothesis.names[a]].values
+        theta[..., place] = held[place] if place in held else posterior.dataset[name].values
     return theta
 
 
@@ -65,11 +75,9 @@ def _log_likelihood(model: pm.Model, tree: xr.DataTree) -> xr.Dataset:
     )
 
 
-def has_family_likelihood(
-    model: pm.Model, problem: Problem, hypothesis: Hypothesis, tree: xr.DataTree
-) -> bool:
+def has_family_likelihood(model: pm.Model, bound: Model, tree: xr.DataTree) -> bool:
     """Whether the likelihood is the hypothesis's: the same names can mean another distribution."""
-    theta = _parameters(hypothesis, tree.children["posterior"]) if tree["posterior"].sizes else None
+    theta = _parameters(bound, tree.children["posterior"]) if tree["posterior"].sizes else None
     if theta is None:
         return False
     if not model.free_RVs:
@@ -78,7 +86,7 @@ def has_family_likelihood(
         few = tree.isel(chain=[0], draw=[0, -1], missing_dims="ignore")
         groups = _log_likelihood(model, few)
         own = sum(group.values.reshape(2, -1).sum(axis=1) for group in groups.data_vars.values())
-    terms = hypothesis.family.log_density_table(problem.x[None], theta[0, [0, -1]])
+    terms = bound.score_rows(theta[0, [0, -1]], bound.observations) * bound.observations.counts
     tolerance = np.full(len(terms), _ABSOLUTE_TOLERANCE)
     if pytensor.config.floatX == "float32":
         tolerance += _SINGLE_ROUNDING * np.nan_to_num(abs(terms).sum(axis=1), posinf=0)
@@ -86,23 +94,17 @@ def has_family_likelihood(
 
 
 def _add_family_groups(
-    tree: xr.DataTree,
-    name: str,
-    x: ndarray,
-    hypothesis: Hypothesis,
-    theta: ndarray,
-    rng: np.random.Generator,
+    tree: xr.DataTree, name: str, bound: Model, theta: ndarray, rng: np.random.Generator
 ) -> None:
-    shape = (*theta.shape[:2], len(x))
+    x = bound.observations.x
+    shape = (*theta.shape[:2], *x.shape)
     points = theta.reshape(-1, theta.shape[2])
     groups = {
-        "log_likelihood": hypothesis.family.log_density_table(x[None], points).reshape(shape),
-        "posterior_predictive": hypothesis.family.rvs(
-            shape, rng, *np.moveaxis(theta, 2, 0)[..., None]
-        ),
+        "log_likelihood": bound.score_values(points).reshape(shape[:3]),
+        "posterior_predictive": bound.simulate(points, rng).reshape(shape),
         "observed_data": x.copy(),
     }
-    if hypothesis.family.discrete:
+    if bound.family.discrete:
         for group in ("posterior_predictive", "observed_data"):
             groups[group] = groups[group].astype(int)
     named = {group: {name: values} for group, values in groups.items()}
@@ -111,9 +113,8 @@ def _add_family_groups(
 
 
 def posterior_and_tree(
-    problem: Problem,
     model: pm.Model,
-    hypothesis: Hypothesis,
+    bound: Model,
     sampled: Sampled,
     rng: np.random.Generator,
     *,
@@ -121,9 +122,9 @@ def posterior_and_tree(
 ) -> tuple[Posterior, xr.DataTree]:
     tree = sampled.tree
     sizes = sampled.tree["posterior"].sizes
-    theta = _parameters(hypothesis, tree.children["posterior"]) if is_family else None
+    theta = _parameters(bound, tree.children["posterior"]) if is_family else None
     if sizes:
-        n_cells = sizes["chain"] * sizes["draw"] * problem.x.size
+        n_cells = sizes["chain"] * sizes["draw"] * bound.observations.x.size
         stride = min(math.ceil(n_cells / _MAX_CELLS), sizes["draw"] // _MIN_KEPT_DRAWS)
         for group in ("posterior", "sample_stats"):
             thinned = tree[group].to_dataset().isel(draw=slice(None, None, stride))
@@ -136,8 +137,8 @@ def posterior_and_tree(
     points = None
     if theta is not None:
         observed = model.observed_RVs[0].name
-        _add_family_groups(tree, observed, problem.x, hypothesis, theta[:, ::stride], rng)
-        points = theta.reshape(-1, theta.shape[2]) if hypothesis.n_free else theta[0, :1]
+        _add_family_groups(tree, observed, bound, theta[:, ::stride], rng)
+        points = theta.reshape(-1, theta.shape[2]) if bound.n_free else theta[0, :1]
     log_weights = np.zeros(1 if points is None else len(points))
     posterior = Posterior(
         sampled.log_evidence, error=sampled.error, theta=points, log_weights=log_weights

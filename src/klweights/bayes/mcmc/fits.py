@@ -38,17 +38,17 @@ def weigh_models(
     n_sampled = sum(bool(model.free_RVs) for parts in models.values() for model in parts)
     total = (draws + tune) * chains * n_sampled
     with progress_bar("Sampling with PyMC", total, problem.progress, quiet_seconds=0) as advance:
-        for name, hypothesis in problem.hypotheses.items():
+        for name, bound in zip(problem.names, problem.models, strict=True):
             model = models[name][0]
             stream = streams[name]
             if model.free_RVs:
                 parts = [sample(name, part, effort, stream, advance) for part in models[name]]
             else:
-                parts = [evaluate_fixed(model, hypothesis, draws, chains)]
-            is_family = has_family_likelihood(model, problem, hypothesis, parts[0].tree)
+                parts = [evaluate_fixed(model, bound, draws, chains)]
+            is_family = has_family_likelihood(model, bound, parts[0].tree)
             sampled = pool(parts, stream)
             posterior, trees[name] = posterior_and_tree(
-                problem, model, hypothesis, sampled, stream, is_family=is_family
+                model, bound, sampled, stream, is_family=is_family
             )
             posteriors.append(check_fit(name, sampled, posterior, stream))
             if model.free_RVs:

@@ -17,6 +17,8 @@ from numpy import ndarray
 from pymc.distributions.dist_math import normal_lcdf
 
 from ...core.inference import NotApplicable
+from ...data.observations import Observations
+from ...hypotheses.family import Family
 from ...hypotheses.hypothesis import Hypothesis
 from ...hypotheses.ranges import Range
 from ...kernels.links import Link, from_link
@@ -27,7 +29,7 @@ from ..quadrature.engine import Quadrature
 from ..quadrature.target import Target, posterior_target, theta_at
 from ..slab import Functions
 
-_ON_TENSORS = Functions(lambda z: normal_lcdf(0.0, 1.0, z), pt.arctan2)
+ON_TENSORS = Functions(lambda z: normal_lcdf(0.0, 1.0, z), pt.arctan2)
 # These keep a bound finite where no value presses on it.
 _LEAST_DISTANCE = 1e-12
 _LEAST_SCALE = 1e-150
@@ -153,7 +155,7 @@ def _add_parameters(x: ndarray, quadrature: Quadrature, region: Region | None) -
             centres[later] = centres[later] + _number(drift) * (link - at_mode[axis])
         if axis + 1 < len(prior.free):
             mode = conditional_modes(target, mode.at, mode.widths[:, 1:])
-    potential = pm.Potential("prior", prior.log_density(links, theta, _ON_TENSORS) + log_jacobian)
+    potential = pm.Potential("prior", prior.log_density(links, theta, ON_TENSORS) + log_jacobian)
     potential.tag.normalised = True
     return theta
 
@@ -167,25 +169,39 @@ def _check_units(hypothesis: Hypothesis, fit: ndarray) -> None:
             )
 
 
-def build_model(x: ndarray, quadrature: Quadrature, region: Region | None = None) -> pm.Model:
-    """A hypothesis's model. Kept to a region, its evidence is that region's part of the whole."""
-    hypothesis = quadrature.prior.hypothesis
+def observe(family: Family, theta: list[Any], observations: Observations) -> None:
+    """Add the variable "x". A parameter is one number, or has an entry for each distinct row."""
+    rows = observations.labels
+    counts: Any = 1.0
+    if (
+        observations.effort(observations.n) < observations.n
+    ):  # each distinct row is then scored once
+        rows = np.arange(len(observations.values))
+        counts = pt.as_tensor(observations.counts.astype(float))
+
+    def log_density(x: Any, *theta: Any) -> Any:
+        return counts * family.log_density(x, *theta)
 
     def random(*theta: Any, rng: np.random.Generator, size: tuple[int, ...]) -> ndarray:
-        return hypothesis.family.rvs(size, rng, *theta)
+        return family.rvs(size, rng, *theta)
 
+    arguments = [each[rows] if each.ndim and each.type.shape != (1,) else each for each in theta]
+    values = pm.Data("values", observations.values[rows])
+    observed = pm.CustomDist("x", *arguments, logp=log_density, random=random, observed=values)
+    observed.tag.normalised = True
+
+
+def build_model(quadrature: Quadrature, region: Region | None = None) -> pm.Model:
+    """A hypothesis's model. Kept to a region, its evidence is that region's part of the whole."""
+    hypothesis = quadrature.prior.hypothesis
+    observations = quadrature.likelihood.observations
     with pm.Model(model=None) as model:
-        theta = (
-            _add_parameters(x, quadrature, region)
-            if hypothesis.n_free
-            else hypothesis.lower.tolist()
-        )
+        theta = hypothesis.lower.tolist()
+        if hypothesis.n_free:
+            theta = _add_parameters(observations.values, quadrature, region)
         arguments = [
             pt.as_tensor(np.float64(value)) if isinstance(value, float) else value
             for value in theta
         ]
-        values = pm.Data("values", x.copy())
-        log_density = hypothesis.family.log_density
-        observed = pm.CustomDist("x", *arguments, logp=log_density, random=random, observed=values)
-        observed.tag.normalised = True
+        observe(hypothesis.family, arguments, observations)
     return model

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ...core.callbacks import call_with_sample
 from ...core.given_weights import Weights, given_or_equal
 from ...core.inference import Inference
 from ...core.problem import Problem
@@ -24,7 +25,8 @@ class PyMCModels:
     ----------
     models
         A dict from the hypotheses' names to models that observe the data, or a function from data
-        to such a dict. Only a function can be refitted in held-out folds and studies.
+        to such a dict. Only a function can be refitted in held-out folds and studies. It gets
+        the covariates if it also takes `data`.
     prior_weights
         The hypotheses' prior probabilities, in order or by name. By default they are equal.
     shared
@@ -39,7 +41,7 @@ class PyMCModels:
 
     kind: ClassVar = WeightKind.POSTERIOR
 
-    models: Mapping[str, Any] | Callable[[np.ndarray], Mapping[str, Any]] = field(repr=False)
+    models: Mapping[str, Any] | Callable[..., Mapping[str, Any]] = field(repr=False)
     _: KW_ONLY
     prior_weights: Weights | None = None
     shared: Sequence[str] = ()
@@ -66,7 +68,7 @@ class PyMCModels:
         from .user_models import check_models
 
         prior_weights = given_or_equal(self.prior_weights, problem.names, "prior weights")
-        models = self.models(problem.x.copy()) if callable(self.models) else self.models
+        models = call_with_sample(self.models, problem) if callable(self.models) else self.models
         pending = check_models(models, problem, self.shared, self.normalised)
 
         def check_fit(

@@ -99,4 +99,6 @@ def check_user_fit(
     _check_modes(name, sampled, rng)
     if posterior.theta is None or sampled.unconstrained is None or not hypothesis.n_free:
         return posterior
+    if hypothesis.formulas:
+        return posterior
     return posterior.with_points(*_far_points(hypothesis, *sampled.unconstrained, posterior.theta))

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy.special import expit
 
 from ...core.inference import NotApplicable
 from ..log_sum import log_sum
-from ..posterior import Posterior, PosteriorWarning
+from ..posterior import REFUSE_ABOVE, Posterior, check_error, irregular
 from ..prior import Prior
 from .basins import Basin, Region, split_at_valleys
 from .far_points import with_far_points
@@ -27,8 +26,6 @@ _STEP = {1: 0.125, 2: 0.3, 3: 0.6}
 _DEPTH = {1: 40.0, 2: 30.0, 3: 17.0}
 _TOLERANCE = {1: 1e-7, 2: 1e-4, 3: 5e-3}
 _MAX_NODES = 1_000_000
-_WARN_ABOVE = 0.02  # this error of a log evidence moves a probability by up to 0.005
-_REFUSE_ABOVE = 0.25  # past this, the error's own estimate means little
 _ROUNDING_HIDES = 1e13  # a log density whose rounding error nears 0.01
 _LOCATION_DEVIATION = 1.5  # √n standard errors of a location, in scales; √2 for the Cauchy
 
@@ -67,7 +64,7 @@ def _integrate_basin(basin: Basin, log_mass_elsewhere: float, n_points: int) -> 
         share = expit(log_mass - log_mass_elsewhere)
         accurate = share * error <= _TOLERANCE[d]
         enough_points = d < 3 or len(lattice.at) >= share * n_points
-        hopeless = step < _STEP[d] and not share * error <= _REFUSE_ABOVE
+        hopeless = step < _STEP[d] and not share * error <= REFUSE_ABOVE
         too_costly = len(lattice.at) * 2**d > _MAX_NODES
         if (accurate and enough_points) or hopeless or too_costly:
             break
@@ -123,7 +120,6 @@ def integrate(
     if follows_clusters(hypothesis):
         # Given the location, the scale has one maximum. The reverse does not hold.
         prior = dataclasses.replace(prior, last=hypothesis.family.roles.index("scale"))
-    irregular = f"The posterior of {name!r} is too irregular on these data to integrate."
     try:
         integrals = _integrate_basins(name, prior, likelihood, fit, n_points)
     except Improper:
@@ -131,16 +127,12 @@ def integrate(
             f"The posterior of {name!r} is improper: these data leave a flat prior flat."
         ) from None
     except TooManyNodes:
-        raise NotApplicable(irregular) from None
+        raise irregular(name) from None
     log_masses = [part.log_mass for part in integrals]
     log_evidence = float(np.logaddexp.reduce(log_masses))
     regions = [Region(part.basin, math.exp(part.log_mass - log_evidence)) for part in integrals]
     error = sum(part.error * region.share for part, region in zip(integrals, regions, strict=True))
-    if not error <= _REFUSE_ABOVE:
-        raise NotApplicable(irregular)
-    if not error <= _WARN_ABOVE:
-        message = f"The log evidence of {name!r} may be wrong by {error:.2g}."
-        warnings.warn(message, PosteriorWarning, stacklevel=2)
+    check_error(name, error)
     links, log_weights = thin([part.lattice for part in integrals], log_masses, n_points)
     theta = theta_at(prior, links)
     posterior = Posterior(log_evidence, error=error, theta=theta, log_weights=log_weights)

@@ -7,12 +7,10 @@ from numpy import ndarray
 
 from ..posterior import Posterior
 from ..prior import Prior
-from ..tails import MULTIPLES, farthest, widening_ends
+from ..tails import COVERED_DEPTH, MULTIPLES, farthest, widening_ends
 from .basins import Region
 from .conditional_modes import Modes
 from .target import theta_at
-
-_COVERED_DEPTH = 10.0  # the thinned nodes stand for any point with over exp(-10) of the mass
 
 
 def _receding_links(mode: Modes, axis: int, end: float, bulk: ndarray, reach: float) -> ndarray:
@@ -45,5 +43,5 @@ def with_far_points(posterior: Posterior, prior: Prior, region: Region, bulk: nd
     if axes.keys() >= {"location", "scale"} and np.isinf(upper - lower)[axes["location"]]:
         # The location's spread grows with the scale.
         log_shares += links[:, axes["scale"]] - mode.at[0, axes["scale"]]
-    kept = (log_shares > -np.inf) & (log_shares < -_COVERED_DEPTH)
+    kept = (log_shares > -np.inf) & (log_shares < -COVERED_DEPTH)
     return posterior.with_points(theta_at(prior, links[kept]), log_shares[kept])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,33 +13,34 @@ from scipy import special
 from ...core.inference import NotApplicable
 from ...core.problem import Problem
 from ...core.seeds import as_seed
+from ...fitting.model import Model
+from ...hypotheses.fits import Fits
 from ...hypotheses.named import Hypotheses
 from ...limits import check_level
 from ...methods.resampling import check_n_resamples
 from .p_values import mean_p_value, resampled_p_values, statistic_and_p
 from .pairs import Pair, find_pairs
-from .profile import Profile
+from .profile import likelihood_interval
 
 if TYPE_CHECKING:
     import xarray as xr
 
+_MOST_REGRESSIONS = 16
 
-def _describe(pair: Pair, problem: Problem, profile: Profile, quantile: float) -> dict[str, Any]:
-    null = profile.fit(pair.null)
-    best = profile.fit(pair.alternative)
-    statistic, p = statistic_and_p(pair, problem.n, null, profile.fit(pair.scored))
+
+def _describe(pair: Pair, n: int, fit: Callable[[Model], Fits], quantile: float) -> dict[str, Any]:
+    null = fit(pair.null)
+    best = fit(pair.alternative)
+    statistic, p = statistic_and_p(pair, n, null, fit(pair.scored))
     value = estimate = lower = upper = math.nan
-    if len(pair.tested) == 1:
-        (at,) = pair.tested
-        value = pair.null.lower[at]
-        estimate = best.theta[0, at]
-        in_data_units = pair.null.family.parameters[at].role == "location"
-        size = (np.ptp(problem.x) if in_data_units else abs(estimate)) or 1.0
-        lower, upper = profile.interval(pair.alternative, at, quantile, size / math.sqrt(problem.n))
+    if (place := pair.tested) is not None:
+        value = pair.held[place]
+        estimate = pair.alternative.reported_sum(best.theta[0], place)
+        lower, upper = likelihood_interval(pair.alternative, best, place, quantile)
     return {
         "null": pair.null_name,
         "alternative": pair.alternative_name,
-        "parameter": ", ".join(pair.null.names[at] for at in pair.tested),
+        "parameter": ", ".join(map(pair.alternative.design.bounded_name, pair.held)),
         "test": pair.test,
         "statistic": statistic[0],
         "p_value": p[0],
@@ -57,25 +60,25 @@ def evidence_for(
 
     check_level(level)
     check_n_resamples(n_resamples)
-    pairs = list(find_pairs(problem.hypotheses))
+    if problem.covariates is not None and problem.k > _MOST_REGRESSIONS:
+        raise NotApplicable(f"Over {_MOST_REGRESSIONS} regressions make too many pairs to test.")
+    pairs = list(find_pairs(problem))
     if not pairs:
         raise NotApplicable("No hypothesis is a point null inside another of the same family.")
     problem.require_fits()
-    profile = Profile(problem)
+    fit = functools.cache(Model.fit)
     seed = as_seed(rng)
     quantile = float(special.chdtri(1, 1 - level))
     values = problem.observations.values
-    pairs = [
-        pair for pair in pairs if pair.is_regular(values, profile.fit(pair.alternative).theta[0])
-    ]
+    pairs = [pair for pair in pairs if pair.is_regular(values, fit(pair.alternative).theta[0])]
     if not pairs:
         raise NotApplicable(
             "The tested parameter sets an end of the support, so the likelihood ratio is not χ²."
         )
     generator = np.random.default_rng(seed)
-    resampled, probability = resampled_p_values(problem, pairs, profile, n_resamples, generator)
+    resampled, probability = resampled_p_values(problem, pairs, n_resamples, generator)
     rows = [
-        _describe(pair, problem, profile, quantile) | mean_p_value(p_values, probability)
+        _describe(pair, problem.n, fit, quantile) | mean_p_value(p_values, probability)
         for pair, p_values in zip(pairs, resampled, strict=True)
     ]
     table = xr.Dataset(
@@ -95,6 +98,8 @@ def classical_evidence(
     x: Any,
     hypotheses: Hypotheses,
     *,
+    data: Any = None,
+    counts: Any = None,
     level: float = 0.95,
     n_resamples: float = 1000,
     rng: Any = None,
@@ -111,10 +116,10 @@ def classical_evidence(
     A Dataset over `pair`, with the labels `null`, `alternative`, `parameter` and `test`, and:
 
     statistic, p_value
-        z or t for a Normal or log-Normal `mu`. Otherwise the deviance D = 2 log(L₁ / L₀) against χ²
-        with a degree of freedom for each of the d tested parameters, or against ½ χ²(d - 1) + ½
-        χ²(d) if the null lies on the alternative's boundary. With several parameters on the
-        boundary that is an upper bound.
+        z, t or F for a Normal or log-Normal `mu`. Otherwise the deviance D = 2 log(L₁ / L₀) against
+        χ² with a degree of freedom for each of the d tested coefficients. If the null lies on the
+        alternative's boundary, the p-value mixes those of fewer degrees: ½ χ²(d - 1) + ½ χ²(d) for
+        one sign, and the chi-bar-square for several.
     mean_p_value, mean_p_value_mcse, failed_resamples
         The mean of the p-value over resamples (every distinct one if `n_resamples` is `inf`), its
         Monte Carlo standard error, and how many resamples had no fit.
@@ -133,5 +138,7 @@ def classical_evidence(
     >>> evidence["test"].item(), round(evidence["p_value"].item(), 4)
     ('t, two-sided', 0.0497)
     """
-    problem = Problem.of_user_data(x, hypotheses, nan_policy=nan_policy, n_jobs=-1)
+    problem = Problem.of_user_data(
+        x, hypotheses, data=data, counts=counts, nan_policy=nan_policy, n_jobs=-1
+    )
     return evidence_for(problem, rng, level=level, n_resamples=n_resamples)

@@ -14,45 +14,58 @@ from ...data.resamples import Resamples
 from ...hypotheses.fits import Fits
 from ...methods.resampling import FIT_EFFORT, resample_blocks
 from .pairs import Pair
-from .profile import Profile
+
+_CONVERGED = 1e-10  # a deviance
+_ROUNDING = 1e-14  # of a log likelihood, relative to its size
 
 
-def _normal_test(pair: Pair, n: int, scored: Fits) -> tuple[ndarray, ndarray]:
-    is_z = pair.exact == "z"
-    mean, sd = scored.theta.T
-    statistic = math.sqrt(n if is_z else n - 1) * (mean - pair.null_values[0]) / sd
-    (side,) = pair.sides
-    in_lower_tail = -side * statistic if side else -abs(statistic)
-    tail = special.ndtr(in_lower_tail) if is_z else special.stdtr(n - 1, in_lower_tail)
+def _deviance(null: Fits, scored: Fits) -> ndarray:
+    deviance = 2 * (scored.log_likelihood - null.log_likelihood)
+    deviance[np.isnan(scored.theta[:, 0] + null.theta[:, 0])] = np.nan
+    return np.maximum(deviance, 0.0)
+
+
+def _normal_test(pair: Pair, n: int, null: Fits, scored: Fits) -> tuple[ndarray, ndarray]:
+    """z or t, for one coefficient."""
+    ((place, value),) = pair.held.items()
+    df = n - pair.scored.n_free + 1
+    deviance = _deviance(null, scored)
+    size = np.sqrt(deviance if pair.exact == "z" else df * np.expm1(deviance / n))
+    statistic = size * np.sign(pair.scored.design.to_box(scored.theta)[:, place] - value)
+    side = pair.sides.get(place)
+    in_lower_tail = -side * statistic if side else -size
+    tail = special.ndtr(in_lower_tail) if pair.exact == "z" else special.stdtr(df, in_lower_tail)
     return statistic, tail if side else 2 * tail
 
 
-def _likelihood_ratio_test(pair: Pair, null: Fits, scored: Fits) -> tuple[ndarray, ndarray]:
-    deviance = 2 * (scored.log_likelihood - null.log_likelihood)
+def _likelihood_ratio_test(pair: Pair, n: int, null: Fits, scored: Fits) -> tuple[ndarray, ndarray]:
+    """With the F distribution in place of χ² where that is exact."""
+    deviance = _deviance(null, scored)
     # A fit on the boundary is the null's own, up to the convergence of each.
-    is_null = (scored.theta[:, pair.tested] == pair.null_values).all(axis=1)
-    deviance[is_null | (deviance < 0)] = 0.0
-    deviance[np.isnan(scored.theta[:, 0] + null.theta[:, 0])] = np.nan
-    df = len(pair.tested)
-    p = special.chdtrc(df, deviance)
-    if pair.sides.any():
-        with_one_fewer = special.chdtrc(df - 1, deviance) if df > 1 else 0.0
-        p = (p + with_one_fewer) / 2
-    return deviance, np.where(deviance == 0, 1.0, p)
+    deviance[deviance < _CONVERGED + _ROUNDING * abs(null.log_likelihood)] = 0.0
+    dfs = np.arange(pair.df - len(pair.sides), pair.df + 1)[:, None]
+    statistic = deviance
+    if pair.exact == "t":
+        spare = n - pair.null.n_free + 1
+        tails = special.betainc((spare - dfs) / 2, dfs / 2, np.exp(-deviance / n))
+        statistic = np.expm1(deviance / n) * (spare - pair.df) / pair.df
+    else:
+        tails = special.chdtrc(dfs, deviance)
+    p = pair.levels @ np.where(dfs > 0, tails, 0.0)
+    return statistic, np.where(deviance == 0, 1.0, p)
 
 
-@np.errstate(invalid="ignore")
+@np.errstate(invalid="ignore", over="ignore")
 def statistic_and_p(pair: Pair, n: int, null: Fits, scored: Fits) -> tuple[ndarray, ndarray]:
     """On each resample; NaN where a fit is missing."""
-    if pair.exact:
-        return _normal_test(pair, n, scored)
-    return _likelihood_ratio_test(pair, null, scored)
+    if pair.exact and pair.tested is not None:
+        return _normal_test(pair, n, null, scored)
+    return _likelihood_ratio_test(pair, n, null, scored)
 
 
 def resampled_p_values(
     problem: Problem,
     pairs: list[Pair],
-    profile: Profile,
     n_resamples: float,
     rng: np.random.Generator,
 ) -> tuple[ndarray, ndarray | None]:
@@ -61,10 +74,10 @@ def resampled_p_values(
         return np.empty((len(pairs), 0)), None
     ideal = n_resamples == math.inf
     compared = [(pair.null, pair.scored) for pair in pairs]
-    fitters = {each: profile.model(each).fitter for each in set(itertools.chain(*compared))}
+    fitters = {model: model.fitter for model in itertools.chain(*compared)}
 
     def test(resamples: Resamples) -> tuple[Any, Any]:
-        fits = {hypothesis: fitter(resamples) for hypothesis, fitter in fitters.items()}
+        fits = {model: fitter(resamples) for model, fitter in fitters.items()}
         p_values = [
             statistic_and_p(pair, problem.n, fits[null], fits[scored])[1]
             for pair, (null, scored) in zip(pairs, compared, strict=True)

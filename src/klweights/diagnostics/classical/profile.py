@@ -1,12 +1,12 @@
-"""Fits of any hypothesis to a problem's data, and profile likelihood intervals."""
+"""Profile likelihood intervals."""
 
-import functools
 import math
 from collections.abc import Callable
 
-from ...core.problem import Problem
+import numpy as np
+
 from ...fitting.model import Model
-from ...hypotheses.hypothesis import Hypothesis
+from ...hypotheses.fits import Fits
 
 _MAX_STEPS = 60
 _GROWTH = 3  # of each step outward
@@ -38,31 +38,40 @@ def _first_root(
     return bound
 
 
-class Profile:
-    def __init__(self, problem: Problem) -> None:
-        self._observations = problem.observations
-        self._models = dict(zip(problem.listed, problem.models, strict=True))
-        self.fit = functools.cache(lambda hypothesis: self.model(hypothesis).fit())
-        self.interval = functools.cache(self._interval)
+def _first_step(model: Model, place: int, estimate: float) -> float:
+    """About a standard error."""
+    design = model.design
+    observations = model.observations
+    owner = design.owners[place]
+    size = abs(estimate)
+    if owner in design.sloped:
+        size = float(abs(design.to_box(model.basis.matrix.T)[:, place]).max())
+    if model.family.parameters[owner].role == "location":
+        size = float(np.ptp(observations.values)) * (size if owner in design.sloped else 1.0)
+    return (size or 1.0) / math.sqrt(observations.n)
 
-    def model(self, hypothesis: Hypothesis) -> Model:
-        return self._models.get(hypothesis) or Model(hypothesis, self._observations)
 
-    def _interval(
-        self, hypothesis: Hypothesis, at: int, quantile: float, step: float
-    ) -> list[float]:
-        """The values around the estimate at which the profile deviance is at most `quantile`."""
-        best = self.fit(hypothesis)
-        parameter = hypothesis.family.parameters[at]
+def likelihood_interval(model: Model, best: Fits, place: int, quantile: float) -> list[float]:
+    """Around a coefficient's estimate, the values whose profile deviance is at most `quantile`."""
+    design = model.design
 
-        def excess(value: float) -> float:
-            held = self.fit(hypothesis.with_range(at, value))
-            deviance = 2 * (best.log_likelihood[0] - held.log_likelihood[0])
-            # The root of the deviance is close to a straight line.
-            return math.sqrt(min(max(deviance, 0.0), _LARGEST_DEVIANCE)) - math.sqrt(quantile)
+    def excess(value: float) -> float:
+        held = model.with_range(place, value, value).fit()
+        deviance = 2 * (best.log_likelihood[0] - held.log_likelihood[0])
+        # The root of the deviance is close to a straight line.
+        return math.sqrt(min(max(deviance, 0.0), _LARGEST_DEVIANCE)) - math.sqrt(quantile)
 
-        ends = []
-        for bound in hypothesis.lower[at], hypothesis.upper[at]:
-            reachable = parameter.closed or bound not in parameter.domain
-            ends.append(_first_root(excess, best.theta[0, at], step, bound, reachable=reachable))
-        return ends
+    estimate = design.to_box(best.theta[0])[place].clip(design.lower[place], design.upper[place])
+    step = _first_step(model, place, estimate)
+    parameter = model.family.parameters[design.owners[place]]
+    is_slope = design.owners[place] in design.sloped
+    ends = []
+    for bound in design.lower[place], design.upper[place]:
+        if math.isinf(bound) and model.reported_sum(best.theta[0], place) == bound:
+            ends.append(bound)
+            continue
+        reachable = (
+            math.isfinite(bound) if is_slope else parameter.closed or bound not in parameter.domain
+        )
+        ends.append(_first_root(excess, estimate, step, bound, reachable=reachable))
+    return ends

@@ -39,10 +39,6 @@ class SearchFitter(StandardFitter):
 
     @np.errstate(all="ignore")
     def __init__(self, family: SearchedFamily, observations: Observations, design: Design) -> None:
-        if design.slopes:
-            raise ValueError(
-                f"{family.name} has no derivatives, so it cannot depend on covariates."
-            )
         super().__init__(family, observations, design)
         values = self.standard_values
         space = Space(

@@ -26,14 +26,14 @@ def to_frame(table: Table, text: list[int], dayfirst: bool | None) -> pd.DataFra
         if not name or name in columns:
             name = f"column {i + 1}"
         try:
-            columns[name] = _texts(cells) if i in text else _typed(table, i, cells, dayfirst)
+            columns[name] = _texts(cells) if i in text else typed_column(table, i, cells, dayfirst)
         except ValueError as error:
             choice = name if name == table.names[i] else i + 1
             raise ValueError(f"{error}; to read the column as text, pass text={choice!r}") from None
     return pd.DataFrame(columns)
 
 
-def _typed(table: Table, index: int, cells: list[str], dayfirst: bool | None) -> pd.Series:
+def typed_column(table: Table, index: int, cells: list[str], dayfirst: bool | None) -> pd.Series:
     filled = [cell for cell in cells if cell not in MISSING]
     sample = both_ends(filled)
     if mostly(DATE.fullmatch, sample):

@@ -179,6 +179,42 @@ def read_table(
     return frame
 
 
+def read_named(
+    source: Source, numbers: Sequence[Choice], others: Sequence[str], **settings: Any
+) -> "tuple[Column, pd.DataFrame]":
+    """Columns of numbers, and others of any kind under the names given, in the rows that have all.
+
+    The rest of the file is not looked at. The settings are those of `read_column`.
+    """
+    import pandas as pd
+
+    from .frame import typed_column
+
+    with _opened(source, [*numbers, *others], Options(**settings)) as (table, indices, place):
+        refuse_marked_rows(table, indices)
+        values = np.column_stack([column_values(table, i) for i in indices[: len(numbers)]])
+        named = zip(others, indices[len(numbers) :], strict=True)
+        frame = pd.DataFrame(
+            {name: typed_column(table, i, table.cells(i), None) for name, i in named}
+        )
+        is_complete = ~np.isnan(values).any(axis=1) & frame.notna().all(axis=1).to_numpy()
+        if not is_complete.any():
+            raise ValueError(f"no row has a value in each of {labels(table.names, indices)}")
+    n_skipped = int(np.count_nonzero(~is_complete))
+    rows = counted(len(values) - n_skipped, "row")
+    read = f"Read {rows} from columns {labels(table.names, indices)} of {place}"
+    if n_skipped:
+        read += f"; {counted(n_skipped, 'incomplete row')} skipped"
+    column = Column(
+        values=values[is_complete],
+        names=tuple(table.names[i] or f"column {i + 1}" for i in indices[: len(numbers)]),
+        n_skipped=n_skipped,
+        source=source_name(source),
+        report=_report(table, read),
+    )
+    return column, frame[is_complete]
+
+
 def _read_numbers(source: Source, wanted: list[Choice], options: Options, *, flat: bool) -> Column:
     with _opened(source, wanted, options) as (table, indices, place):
         indices = indices or [choose_column(table)]

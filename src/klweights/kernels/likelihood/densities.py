@@ -46,6 +46,23 @@ def density_table(family: Any) -> Callable[..., None]:
 
 
 @functools.cache
+def density_rows(family: Any) -> Callable[..., None]:
+    """As `density_table`, where each row has its own parameters."""
+    log_density = inlined(family.log_density)
+    like_theta = (0.0,) * len(family.parameters)
+
+    def rows(x: ndarray, theta: ndarray, out: ndarray) -> None:
+        values = pointer(x)
+        for i in range(out.shape[0]):
+            first = pointer(theta[0, i])
+            row = pointer(out[i])
+            for j in range(x.size):
+                row[j] = log_density(values[j], *load_tuple(offset(first, j), out.size, like_theta))
+
+    return kernel(rows, family)
+
+
+@functools.cache
 def term_callbacks(family: Any) -> tuple[Any, Any]:
     """The terms summed over rows that share a point, and those of a tile's rows at their own.
 

@@ -7,30 +7,43 @@ import numpy as np
 from ..jit import algebra, formula, routine
 from ..lanes import TILE, any_lane, as_floats, as_vectors, select
 from ..memory import copy, offset, scratch
+from .densities import triangle
 from .expansion import Tile, expand, expansion_size, refit_tile
 from .model import (
+    NONE,
     OWN_BLOCK,
     Data,
     KernelModel,
+    count_columns,
     count_tiles,
     rows_in_tile,
     sample_size,
     work_block,
 )
-from .newton import CONVERGED, FEW_STEPS, NONE, newton
+from .newton import CONVERGED, FEW_STEPS, newton
 from .other_maxima import flag_other_maxima
 from .scan import Scan, collapses, fit_at, global_maximum, scan_at, scan_size
 from .terms import evaluate_each
 
 _ALWAYS_REFIT = 20  # up to this sample size, refits cost no more than the expansion
+_MOST_EXPANDED = 64  # coefficients: the expansion then takes 36 MB a thread
 _REFIT_ERROR = 1e-7
+_LIMIT_ERROR = 1e-5  # of a refit that a penalty holds to its limits
+_SATURATED = 1e8  # a count over its variance, where the search has stopped short of a mean of 0
 _SAFETY = 10.0  # the expansion's error estimate can fall short, and a missed tie moves a weight
 _USEFUL_ERROR = 1.0  # past this, the expansion's point is a worse start than the whole fit
 
 
 @formula
 def leave_one_out_size(model: KernelModel) -> int:
-    return scan_size(model) + expansion_size(model.layout.n_free)
+    return scan_size(model) + expansion_size(min(model.layout.n_free, _MOST_EXPANDED))
+
+
+@formula
+def _is_worth_expanding(model: KernelModel, data: Data) -> bool:
+    """With many coefficients for the rows, refits cost less. And no polynomial follows a limit."""
+    q = model.layout.n_free
+    return q <= _MOST_EXPANDED and triangle(q) < 2 * data.size and model.limits.parameter == NONE
 
 
 @formula
@@ -74,6 +87,9 @@ def _refit_in_full(
             lanes[a * TILE + j] = refit[a]
     terms = work_block(data, OWN_BLOCK, q)
     evaluate_each(model, data, tile.number, tile.refit, terms)
+    if model.is_discrete and count_columns(model.layout) > 1:
+        is_impossible = abs(terms[1]) > _SATURATED * abs(terms[1 + q])
+        terms[0] = select(is_impossible & (terms[0] < -1.0), -np.inf, terms[0])
     exact = select(is_found[0] > 0.0, terms[0], np.nan)
     tile.score[0] = select(wanted[0] > 0.0, exact, tile.score[0])
 
@@ -122,6 +138,7 @@ def leave_one_out(
     most_removed = _largest(data.counts, data.size) if every_copy else 1.0
     # Without its smallest value, a sample's second smallest is the minimum.
     is_expanded = tolerance > 0.0 and not collapses(model.ties, data, n - most_removed, 2)
+    is_expanded = is_expanded and _is_worth_expanding(model, data)
     if is_expanded:
         expand(model, data, maximum, expansion)
     largest_error[0] = 0.0
@@ -147,4 +164,5 @@ def leave_one_out(
             _refit_in_full(model, data, whole, spare, tile, needs_refit, is_contested)
         score[0] = select(is_counted, score[0], 0.0)
         _store(score, offset(scores, number * TILE), rows_in_tile(data, number))
-    return max(_REFIT_ERROR, _SAFETY * _largest(as_floats(largest_error), TILE))
+    least_error = _REFIT_ERROR if model.limits.parameter == NONE else _LIMIT_ERROR
+    return max(least_error, _SAFETY * _largest(as_floats(largest_error), TILE))

@@ -15,6 +15,7 @@ from ..links import Link
 from ..memory import offset, pointer
 from .densities import count_terms, triangle
 
+NONE = -1  # in place of an index
 LOCATION, SCALE, RATE, SHAPE = range(4)
 _ROLES = {"location": LOCATION, "scale": SCALE, "rate": RATE, "shape": SHAPE}
 
@@ -76,6 +77,14 @@ class TieRule(NamedTuple):
     at_minimum: bool  # only the smallest value counts
 
 
+class Limits(NamedTuple):
+    """What a parameter with slopes keeps to in every row, on the scale of its link."""
+
+    parameter: int  # NONE if no parameter has limits
+    low: float
+    high: float
+
+
 class KernelModel(NamedTuple):
     sum_terms: int  # the addresses of the family's callbacks
     each_terms: int
@@ -86,6 +95,8 @@ class KernelModel(NamedTuple):
     n_nodes: int
     scanned: int  # the coefficient that the nodes are values of
     ties: TieRule
+    limits: Limits
+    is_discrete: bool
 
 
 @formula
@@ -115,6 +126,8 @@ def with_pointers(model: KernelModel) -> KernelModel:
         n_nodes=model.n_nodes,
         scanned=model.scanned,
         ties=model.ties,
+        limits=model.limits,
+        is_discrete=model.is_discrete,
     )
 
 

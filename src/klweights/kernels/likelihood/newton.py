@@ -10,10 +10,9 @@ from ..lanes import select
 from ..memory import copy, scratch
 from .cholesky import change_in_gradient, factorise, is_unblocked, newton_step
 from .densities import triangle
-from .model import LOCATION, Data, KernelModel, Quadratic
+from .model import LOCATION, NONE, Data, KernelModel, Quadratic, count_columns
 from .terms import evaluate
 
-NONE = -1  # in place of a coefficient's index
 CONVERGED = 1e-9  # the Newton decrement; the last step, taken unchecked, squares it
 FEW_STEPS = 40  # enough from a good start
 MANY_STEPS = 2000
@@ -24,6 +23,7 @@ _ROUNDING = 1e-13  # of the log likelihood, relative to its size
 _HIDDEN_GAIN = 1e-5  # close to the maximum, rounding may hide a gain of this size
 _MAX_BACKTRACKS = 40
 _BACKTRACK = 0.4
+_COLLAPSED = 1e22  # the curvature of a scale that is lost in the rounding of the values
 _MOST_UNROLLED = 3  # coefficients: every built-in family without covariates
 
 
@@ -137,6 +137,16 @@ def _line_search(
     return False
 
 
+@formula
+def _has_collapsed(model: KernelModel, here: Quadratic) -> bool:
+    """With slopes, the density can close in on rows that share no value."""
+    if count_columns(model.layout) > 1:
+        for a in range(model.layout.n_free):
+            if abs(here.hessian[triangle(a) + a]) > _COLLAPSED:
+                return True
+    return False
+
+
 @algebra
 def newton(
     model: KernelModel, data: Data, here: Quadratic, held: int, tolerance: float, max_steps: int
@@ -148,7 +158,7 @@ def newton(
     step = scratch(here.point, model.layout.n_free)
     evaluate(model, data, here)
     for _ in range(max_steps):
-        if not here.value[0] > -np.inf:
+        if not here.value[0] > -np.inf or _has_collapsed(model, here):
             break
         decrement, is_concave = _bounded_step(model, here, held, step)
         if not decrement < np.inf:

@@ -14,6 +14,7 @@ from ..memory import copy, offset
 from .cold_start import cold_start
 from .model import (
     LOCATION,
+    NONE,
     Data,
     KernelModel,
     Quadratic,
@@ -22,7 +23,7 @@ from .model import (
     quadratic_size,
     sample_size,
 )
-from .newton import CONVERGED, FEW_STEPS, MANY_STEPS, NONE, newton
+from .newton import CONVERGED, FEW_STEPS, MANY_STEPS, newton
 
 _NODE_TOLERANCE = 0.02  # the Newton decrement, for a fit that only has to show the profile's shape
 # A rise to the next node that falls short of this share of what the two slopes promise may hide a

@@ -2,23 +2,32 @@
 
 from typing import Any
 
+from ..elementary import clip
 from ..jit import add, algebra, call, formula, routine
 from ..lanes import TILE, as_floats, as_vectors, select
 from ..links import Link, from_link
 from ..memory import copy, offset, scratch
-from .densities import count_terms
+from .densities import count_terms, triangle
 from .model import (
     EACH_BLOCK,
+    NONE,
     TOTALS_BLOCK,
     Data,
     KernelModel,
     Quadratic,
     count_columns,
     count_tiles,
+    quadratic_at,
     quadratic_size,
     rows_in_tile,
     work_block,
 )
+
+_STIFFNESS = 1e8  # of the penalty on a row's parameter beyond its limits
+# A share of the curvature. It keeps Newton's step finite where the rows leave a coefficient open,
+# and moves no maximum.
+_RIDGE = 1e-12
+_LEAST_CURVATURE = 1e-100
 
 
 @formula
@@ -76,6 +85,9 @@ def evaluate_each(model: KernelModel, data: Data, tile: int, points: Any, terms:
     layout = model.layout
     slots = scratch(terms, quadratic_size(layout.n_parameters))
     _predict_links(model, points, offset(data.design, tile * count_columns(layout)), slots)
+    limited, low, high = model.limits
+    if limited != NONE:
+        slots[limited] = clip(slots[limited], low, high)
     for a in range(layout.n_parameters):
         _invert_each(layout.link[a], as_floats(offset(slots, a)), rows_in_tile(data, tile))
     _terms_of_each(model, data, tile, slots, terms)
@@ -97,22 +109,48 @@ def evaluate_each_at(model: KernelModel, data: Data, tile: int, point: Any, term
 
 
 @algebra
+def _add_penalty(model: KernelModel, data: Data, tile: int, point: Any, each: Quadratic) -> None:
+    """No box of coefficients holds every row's parameter within its limits, so a penalty does."""
+    layout = model.layout
+    limited, low, high = model.limits
+    design = offset(data.design, tile * count_columns(layout))
+    links = scratch(design, layout.n_parameters)
+    copy(point, each.point, layout.n_free)
+    _predict_links(model, each.point, design, links)
+    excess = links[limited] - clip(links[limited], low, high)
+    stiffness = select(excess == 0.0, 0.0, _STIFFNESS)
+    each.value[0] -= 0.5 * stiffness * excess * excess
+    for a in range(layout.n_free):
+        if layout.parameter[a] == limited:
+            pull = stiffness * design[layout.column[a]]
+            each.gradient[a] -= pull * excess
+            for b in range(a + 1):
+                if layout.parameter[b] == limited:
+                    each.hessian[triangle(a) + b] -= pull * design[layout.column[b]]
+
+
+@algebra
 def _sum_over_tiles(model: KernelModel, data: Data, here: Quadratic) -> None:
     n_terms = count_terms(model.layout.n_free)
-    each = work_block(data, EACH_BLOCK, model.layout.n_free)
+    each = quadratic_at(work_block(data, EACH_BLOCK, model.layout.n_free), model.layout.n_free)
     totals = work_block(data, TOTALS_BLOCK, model.layout.n_free)
     for t in range(n_terms):
         totals[t] = 0.0
     for tile in range(count_tiles(data.size)):
-        evaluate_each_at(model, data, tile, here.point, each)
+        evaluate_each_at(model, data, tile, here.point, each.value)
+        if model.limits.parameter != NONE:
+            _add_penalty(model, data, tile, here.point, each)
         counts = as_vectors(data.counts)[tile]
         for t in range(n_terms):
-            totals[t] += select(counts > 0.0, counts * each[t], 0.0)
+            totals[t] += select(counts > 0.0, counts * each.value[t], 0.0)
     for t in range(n_terms):
         total = 0.0
         for j in range(TILE):
             total = add(total, as_floats(totals)[t * TILE + j])
         here.value[t] = total
+    for a in range(model.layout.n_free):
+        diagonal = triangle(a) + a
+        here.hessian[diagonal] -= _RIDGE * abs(here.hessian[diagonal]) + _LEAST_CURVATURE
 
 
 @algebra

@@ -36,6 +36,7 @@ class Simplex(NamedTuple):
     squares: ndarray  # the matrices named below
     vectors: ndarray  # the vectors named below
     free: ndarray
+    origin: ndarray  # of each column, while `columns.solve` has them out of order
 
 
 INFORMATION, CURVATURE, FACTOR, SAVED_INFORMATION = range(4)
@@ -52,11 +53,12 @@ def allocate(k: int, rows: int) -> Simplex:
         squares=np.empty((SAVED_INFORMATION + 1, k, k)),
         vectors=np.empty((SENSITIVITY + 1, k)),
         free=np.empty(k, np.intp),
+        origin=np.empty(k, np.intp),
     )
 
 
 @formula
-def _combine(problem: Simplex, vector: int, k: int, start: int, size: int, out: Any) -> None:
+def combine(problem: Simplex, vector: int, k: int, start: int, size: int, out: Any) -> None:
     for j in range(size):
         out[j] = 0.0
     for a in range(k):
@@ -89,7 +91,7 @@ def expand(problem: Simplex, k: int, rows: int, pivot: int) -> None:
         size = min(_CHUNK, rows - start)
         inverse = offset(pointer(problem.inverse_mixture), start)
         counts = offset(pointer(problem.counts), start)
-        _combine(problem, WEIGHTS, k, start, size, inverse)
+        combine(problem, WEIGHTS, k, start, size, inverse)
         for j in range(size):
             inverse[j] = select(counts[j] > 0.0, 1.0 / inverse[j], 0.0)
         base = offset(pointer(problem.density[pivot]), start)
@@ -255,7 +257,7 @@ def _safe_length(problem: Simplex, k: int, rows: int) -> float:
     for start in range(0, rows, _CHUNK):
         size = min(_CHUNK, rows - start)
         inverse = offset(pointer(problem.inverse_mixture), start)
-        _combine(problem, STEP, k, start, size, change)
+        combine(problem, STEP, k, start, size, change)
         beyond = 0
         for j in range(size):
             beyond += change[j] * inverse[j] < worst

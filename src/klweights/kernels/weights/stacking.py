@@ -7,7 +7,7 @@ from ..elementary import exp
 from ..jit import add, kernel, routine
 from ..lanes import select
 from ..memory import padded, pointer
-from . import simplex
+from . import columns, simplex
 from .simplex import (
     WEIGHTS,
     Simplex,
@@ -66,7 +66,11 @@ def stack(
         k, n_kept, skipped[b] = load_problem(
             log_density[:, own], errors[own], counts[b], sizes[own], ties, problem
         )
-        if n_kept > 0 and not simplex.solve(problem, k, padded(sizes[own]), penalty, n_kept):
+        rows = padded(sizes[own])
+        if n_kept > 0 and k > columns.MANY and penalty == 0.0:
+            if not columns.solve(problem, k, rows, n_kept):
+                return False
+        elif n_kept > 0 and not simplex.solve(problem, k, rows, penalty, n_kept):
             return False
         for i in ties.order:
             weight = problem.vectors[WEIGHTS, ties.group[i]] * ties.share[i]

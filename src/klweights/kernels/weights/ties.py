@@ -59,7 +59,11 @@ def merge_columns(
             ties.leaders[k] = i
             k += 1
         ties.group[i] = group
-    _share_among_narrowest(ties)
+    if k < ties.order.size:
+        _share_among_narrowest(ties)
+    else:
+        for i in ties.order:
+            ties.share[i] = 1.0
     return k, widest
 
 

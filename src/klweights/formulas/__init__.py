@@ -1,0 +1,1 @@
+"""Linear formulas: their text, their constraints, and their columns for a table."""
