@@ -38,6 +38,13 @@ def _are_open(rows: ndarray, directions: ndarray) -> ndarray:
     return np.linalg.norm(rows @ directions, axis=-1) > _OPEN
 
 
+def _can_follow(columns: ndarray, signs: ndarray) -> bool:
+    """Whether a change in the coefficients of these columns moves each row the way of its sign."""
+    columns = np.where(abs(columns) > _OPEN, columns, 0.0)
+    moves = columns @ np.linalg.lstsq(columns, signs, rcond=_OPEN)[0]
+    return bool((moves * signs > _OPEN).all())
+
+
 class RegressionFitter:
     """Fits in a working basis, and returns the given coefficients."""
 
@@ -121,7 +128,9 @@ class RegressionFitter:
             if not runs_off.any():
                 continue
             groups = self._group_columns(parameter, given.covariates)
-            if _are_open(groups[rows[runs_off]], open_directions(groups, one)).all():
+            (group_directions,) = open_directions(groups, one)
+            signs = np.sign(columns[rows[runs_off]] @ theta[b, places])
+            if _can_follow(groups[rows[runs_off]] @ group_directions, signs):
                 theta[b, places[moves]] += _PUSH * directions @ theta[b, places[moves]]
             else:
                 theta[b] = np.nan

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy import ndarray
 
-from ..core.inference import Inference
+from ..core.inference import Inference, NotApplicable
 from ..core.problem import Problem
 from ..core.solver import Rows, Solver
 from ..core.weight_kinds import WeightKind
@@ -124,6 +124,11 @@ class Bootstrap:
         ideal = self.n_resamples == math.inf
         tolerance = 0.0 if self.exact else _EXPANSION_TOLERANCE
         every_copy = self.leave_out == "all"
+        if every_copy and _has_repeated_trials(problem):
+            raise NotApplicable(
+                'leave_out="all" would take all the events of a group out together, as their rows '
+                'are equal: use leave_out="one".'
+            )
 
         def stack(resamples: Resamples) -> tuple[Any, ...]:
             rows, fits = problem.hold_out(resamples, every_copy, tolerance)
@@ -145,6 +150,12 @@ class Bootstrap:
             failed_refits=dict(zip(problem.names, n_failed, strict=True)),
             skipped_rows=int(np.concatenate(skipped)[~np.isnan(replicates[:, 0])].sum()),
         )
+
+
+def _has_repeated_trials(problem: Problem) -> bool:
+    rows = problem.observations
+    has_groups = problem.covariates is not None and problem.discrete and rows.counts.max() > 1
+    return bool(has_groups and len(np.unique(rows.values)) <= 2)
 
 
 def _solve(solver: Solver, rows: Rows) -> ndarray:

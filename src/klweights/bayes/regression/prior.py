@@ -206,6 +206,8 @@ class RegressionPrior:
     def log_density(self, point: Any, functions: Functions = ON_ARRAYS) -> Any:
         """Within the bounds of the coordinates."""
         log_density = self._unlimited_log_density(point, functions)
+        if not self._limited:
+            return log_density
         return where(self._excess(point) < _LIMIT_SLACK, log_density, -np.inf)
 
     @np.errstate(all="ignore")

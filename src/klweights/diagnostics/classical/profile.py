@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...fitting.coordinates import Coordinates
 from ...fitting.model import Model
 from ...hypotheses.fits import Fits
 
@@ -61,7 +62,13 @@ def likelihood_interval(model: Model, best: Fits, place: int, quantile: float) -
         # The root of the deviance is close to a straight line.
         return math.sqrt(min(max(deviance, 0.0), _LARGEST_DEVIANCE)) - math.sqrt(quantile)
 
-    estimate = design.to_box(best.theta[0])[place].clip(design.lower[place], design.upper[place])
+    space = Coordinates(model)
+    finite = (
+        np.array(space.coefficients(space.of_fit(best.theta[0])))
+        if design.slopes
+        else best.theta[0]
+    )
+    estimate = design.to_box(finite)[place].clip(design.lower[place], design.upper[place])
     step = _first_step(model, place, estimate)
     parameter = model.family.parameters[design.owners[place]]
     is_slope = design.owners[place] in design.sloped

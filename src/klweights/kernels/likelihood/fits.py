@@ -7,7 +7,7 @@ from numpy import ndarray
 
 from ..jit import algebra, kernel, routine
 from ..lanes import TILE, as_floats, first_vector
-from ..memory import offset, padded, pointer
+from ..memory import offset, padded, pointer, scratch
 from .leave_one_out import leave_one_out, leave_one_out_size
 from .model import (
     N_BLOCKS,
@@ -80,6 +80,8 @@ def _fit_block(
     design = offset(counts, n_tiles)
     blocks = offset(design, n_tiles * n_columns)
     for_refits = as_floats(offset(blocks, N_BLOCKS * quadratic_size(layout.n_free)))
+    stiffness = scratch(for_refits, 1)
+    stiffness[0] = 0.0
     for tile in range(n_tiles):
         design[tile * n_columns] = 1.0
     for b in range(block.index.shape[0]):
@@ -89,6 +91,7 @@ def _fit_block(
             design=design,
             size=padded(block.sizes[b]),
             work=blocks,
+            stiffness=stiffness,
         )
         _gather(block, b, data)
         found = global_maximum(model, data, scan_at(model, pointer(starts)), scan)

@@ -144,6 +144,7 @@ class Data(NamedTuple):
     design: Any  # a vector for each (tile, column)
     size: int
     work: Any  # see `work_block`
+    stiffness: Any  # one float: that of the penalty beyond `Limits`, or 0 to clip to them instead
 
 
 @formula

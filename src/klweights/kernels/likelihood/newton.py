@@ -10,7 +10,7 @@ from ..lanes import select
 from ..memory import copy, scratch
 from .cholesky import change_in_gradient, factorise, is_unblocked, newton_step
 from .densities import triangle
-from .model import LOCATION, NONE, Data, KernelModel, Quadratic, count_columns
+from .model import LOCATION, NONE, Data, KernelModel, Quadratic, count_columns, quadratic_size
 from .terms import evaluate
 
 CONVERGED = 1e-9  # the Newton decrement; the last step, taken unchecked, squares it
@@ -23,6 +23,10 @@ _ROUNDING = 1e-13  # of the log likelihood, relative to its size
 _HIDDEN_GAIN = 1e-5  # close to the maximum, rounding may hide a gain of this size
 _MAX_BACKTRACKS = 40
 _BACKTRACK = 0.4
+# Of the penalty on a row's parameter beyond its limits.
+_FIRST_STIFFNESS = 100.0
+_LAST_STIFFNESS = 1e9
+_STIFFENING = 100.0
 _COLLAPSED = 1e22  # the curvature of a scale that is lost in the rounding of the values
 _MOST_UNROLLED = 3  # coefficients: every built-in family without covariates
 
@@ -148,13 +152,9 @@ def _has_collapsed(model: KernelModel, here: Quadratic) -> bool:
 
 
 @algebra
-def newton(
+def _ascend(
     model: KernelModel, data: Data, here: Quadratic, held: int, tolerance: float, max_steps: int
 ) -> bool:
-    """Move to a local maximum, with one coefficient `held` or NONE. Return whether there is one.
-
-    If not, the value is NaN.
-    """
     step = scratch(here.point, model.layout.n_free)
     evaluate(model, data, here)
     for _ in range(max_steps):
@@ -176,3 +176,37 @@ def newton(
             break
     here.value[0] = np.nan
     return False
+
+
+@algebra
+def _ascend_within_limits(
+    model: KernelModel, data: Data, here: Quadratic, held: int, tolerance: float, max_steps: int
+) -> bool:
+    """Stiffen the penalty until that changes little. A stiff one at once would stall the steps."""
+    size = quadratic_size(model.layout.n_free)
+    softer = scratch(here.point, size)
+    data.stiffness[0] = _FIRST_STIFFNESS
+    is_found = _ascend(model, data, here, held, tolerance, max_steps)
+    while is_found and data.stiffness[0] < _LAST_STIFFNESS:
+        copy(here.point, softer, size)
+        value = here.value[0]
+        data.stiffness[0] *= _STIFFENING
+        if not _ascend(model, data, here, held, tolerance, FEW_STEPS):
+            copy(softer, here.point, size)
+        if value - here.value[0] < max(tolerance, _HIDDEN_GAIN):
+            break
+    data.stiffness[0] = 0.0
+    return is_found
+
+
+@formula
+def newton(
+    model: KernelModel, data: Data, here: Quadratic, held: int, tolerance: float, max_steps: int
+) -> bool:
+    """Move to a local maximum, with one coefficient `held` or NONE. Return whether there is one.
+
+    If not, the value is NaN.
+    """
+    if model.limits.parameter == NONE:
+        return _ascend(model, data, here, held, tolerance, max_steps)
+    return _ascend_within_limits(model, data, here, held, tolerance, max_steps)

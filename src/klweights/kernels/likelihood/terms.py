@@ -23,7 +23,7 @@ from .model import (
     work_block,
 )
 
-_STIFFNESS = 1e8  # of the penalty on a row's parameter beyond its limits
+_MARGIN = 0.3  # on the link scale: how far a penalised parameter is followed beyond its limits
 # A share of the curvature. It keeps Newton's step finite where the rows leave a coefficient open,
 # and moves no maximum.
 _RIDGE = 1e-12
@@ -87,7 +87,8 @@ def evaluate_each(model: KernelModel, data: Data, tile: int, points: Any, terms:
     _predict_links(model, points, offset(data.design, tile * count_columns(layout)), slots)
     limited, low, high = model.limits
     if limited != NONE:
-        slots[limited] = clip(slots[limited], low, high)
+        margin = _MARGIN if data.stiffness[0] > 0.0 else 0.0
+        slots[limited] = clip(slots[limited], low - margin, high + margin)
     for a in range(layout.n_parameters):
         _invert_each(layout.link[a], as_floats(offset(slots, a)), rows_in_tile(data, tile))
     _terms_of_each(model, data, tile, slots, terms)
@@ -118,7 +119,7 @@ def _add_penalty(model: KernelModel, data: Data, tile: int, point: Any, each: Qu
     copy(point, each.point, layout.n_free)
     _predict_links(model, each.point, design, links)
     excess = links[limited] - clip(links[limited], low, high)
-    stiffness = select(excess == 0.0, 0.0, _STIFFNESS)
+    stiffness = select(excess == 0.0, 0.0, data.stiffness[0])
     each.value[0] -= 0.5 * stiffness * excess * excess
     for a in range(layout.n_free):
         if layout.parameter[a] == limited:
