@@ -3,6 +3,7 @@
 import argparse
 import shutil
 
+import covariates
 import features
 import numpy as np
 import peers
@@ -15,6 +16,7 @@ if __name__ == "__main__":
         "peers": lambda: peers.main(options.rscript, rng),
         "studies": studies.main,
         "scaling": lambda: scaling.main(rng),
+        "covariates": lambda: covariates.main(rng),
         "processes": processes.main,
         "features": lambda: features.main(rng),
     }

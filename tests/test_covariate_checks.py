@@ -125,7 +125,9 @@ def test_levels_and_ratios_at_given_covariates():
         "sea_level", TRENDS, klw.Bootstrap(n_resamples=200), data=table("fremantle"), rng=1
     )
 
-    def chance(x, year, weights=fit.weights.values, estimates=tuple(fit.estimates.values())):
+    whole = list(fit.estimates.values())
+
+    def chance(x, year, weights=fit.weights.values, estimates=whole):
         return weights @ [gev_at(own, year, 0).sf(x) for own in estimates]
 
     levels = fit.return_levels([10, 100], at={"year": [1950, 2030], "soi": 0})

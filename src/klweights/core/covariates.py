@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from ..data.table import Table, column_names, find_column, take_columns
-from ..fitting.basis import working_basis
+from ..fitting.basis import Basis, working_basis
 from ..formulas.coding import Coding
 from ..formulas.linear import Linear, column_names_in
 from ..hypotheses.binding import bind
@@ -29,15 +29,16 @@ def stated_factors(listed: Sequence[Hypothesis]) -> list[str]:
     return column_names_in(factor for factor in factors if factor.role == "factor")
 
 
-def _check_estimable(name: str, design: Design, coded: ndarray, counts: ndarray) -> None:
+def _checked_basis(name: str, design: Design, coded: ndarray, counts: ndarray) -> Basis:
     n = counts.sum()
     if design.n_free > n:
         raise ValueError(
             f"Hypothesis {name!r} has {design.n_free} coefficients, more than the {n} rows."
         )
-    if not (aliased := working_basis(design, coded, counts).aliased):
-        return
-    place = aliased[0]
+    basis = working_basis(design, coded, counts)
+    if not basis.aliased:
+        return basis
+    place = basis.aliased[0]
     cause = "is a linear combination of the other terms: drop one of them"
     if place >= design.n_parameters:
         column = coded[:, design.slopes[place - design.n_parameters].covariate]
@@ -55,13 +56,15 @@ class Covariates:
         self.table = table
         self._coding = Coding(_formulas(list(hypotheses.values())), table, counts)
         self.coded = self._coding.encode(table)
+        self.counts = counts
         self.designs = []
+        self.bases = []  # for any sample with these counts, such as a study's
         for name, hypothesis in hypotheses.items():
             try:
                 self.designs.append(bind(hypothesis, self._coding))
             except ValueError as error:
                 raise ValueError(f"Hypothesis {name!r}: {error}") from None
-            _check_estimable(name, self.designs[-1], self.coded, counts)
+            self.bases.append(_checked_basis(name, self.designs[-1], self.coded, counts))
 
     def is_factor(self, name: str) -> bool:
         """Whether a column is used for its levels."""

@@ -27,7 +27,10 @@ _CLEAR_TIE = 1e-5  # columns that differ by more are refitted before they count 
 _REFIT_TOLERANCE = 1e-7  # that of a full refit
 _BLOCK_WORK = 250_000  # values × cost: a few milliseconds
 _BLOCK_CELLS = 70_000  # values × hypotheses that stay in the cache
-_MOST_CELLS = 4_000_000  # with many hypotheses, a block grows to this to repay the calls for each
+# With many hypotheses a block grows, so that it repays the calls for each.
+_MODEL_WORK = 60_000
+_MODEL_CELLS = 10_000
+_MOST_CELLS = 10_000_000
 _FEW_BLOCKS = 4  # too few to repay starting threads
 _LARGE_SAMPLE = _BLOCK_CELLS // 20
 _LARGE_CHUNK = 30 << 20  # bytes; just under the most that glibc will keep for reuse
@@ -138,6 +141,9 @@ class Problem:
         """Each hypothesis bound to the data. Values outside a support are refused here."""
         pairs = zip(self.listed, self.designs, strict=True)
         models = [Model(hypothesis, self.observations, design) for hypothesis, design in pairs]
+        if self.covariates and self.sample.has_every_row:
+            for model, basis in zip(models, self.covariates.bases, strict=True):
+                model.basis = basis
         possible = np.array([model.possible_rows() for model in models])
         if possible.all():
             return models
@@ -252,8 +258,9 @@ class Problem:
         """How many resamples of this size make one block of work. Results do not depend on it."""
         size = self.observations.effort(size or self.n)
         cost = effort * sum(model.fitter.cost for model in self.models)
-        usual = min(_BLOCK_WORK / cost, _BLOCK_CELLS / self.k) / size
-        return max(1, int(usual), min(self.k // 8, _MOST_CELLS // (self.k * size)))
+        work = max(_BLOCK_WORK, _MODEL_WORK * self.k)
+        cells = min(max(_BLOCK_CELLS, _MODEL_CELLS * self.k), _MOST_CELLS)
+        return max(1, int(min(work / cost, cells / self.k) / size))
 
     def map_blocks[A, B](
         self, function: Callable[[A], B], blocks: Iterable[A], n_blocks: int

@@ -33,6 +33,13 @@ class Sample(NamedTuple):
         return self._replace(x=x)
 
     @property
+    def has_every_row(self) -> bool:
+        """Whether each row of the covariates' table is here as often as it was given."""
+        assert self.covariates is not None
+        assert self.rows is not None
+        return np.array_equal(np.bincount(self.rows), self.covariates.counts)
+
+    @property
     def coded(self) -> ndarray:
         """Each value's coded covariates."""
         if self.covariates is None:

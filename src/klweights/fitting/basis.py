@@ -59,7 +59,7 @@ def _unaliased(weighted: ndarray, roots: ndarray, order: list[int]) -> list[int]
 
 def _for_parameter(design: Design, parameter: int, covariates: ndarray, roots: ndarray) -> _Block:
     assert design.sums is not None
-    places = design.places(parameter)
+    places = design.places[parameter]
     low = design.lower[places]
     high = design.upper[places]
     from_box = np.linalg.inv(design.sums[np.ix_(places, places)])
@@ -111,8 +111,8 @@ def working_basis(design: Design, covariates: ndarray, counts: ndarray) -> Basis
     matrix[:p, :p] = np.eye(p)
     sources = np.arange(len(working.lower))
     for a, block in blocks.items():
-        places = working.places(a)
-        matrix[np.ix_(design.places(a), places)] = block.matrix
+        places = working.places[a]
+        matrix[np.ix_(design.places[a], places)] = block.matrix
         bounds[:, places] = block.bounds
         sources[places] = block.sources
     aliased = [int(place) for block in blocks.values() for place in block.aliased]

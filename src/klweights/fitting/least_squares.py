@@ -10,13 +10,14 @@ from ..data.observations import Observations
 from ..data.resamples import Resamples
 from ..hypotheses.design import Design
 from ..hypotheses.fits import Fits, HoldOut
-from ..kernels.likelihood.projection import project
+from ..kernels.likelihood.least_squares import VarianceRange, score_residuals
+from ..kernels.likelihood.projection import Projection, project
 from .causes import EXACT_FIT
+from .standard import NO_HOLD_OUT
 
 MEAN, SD = range(2)  # the places of a Normal's parameters
 _ERROR = 1e-9  # of a held-out log density
 _ROUNDING = 1e-14  # of a residual, relative to the values
-_CANCELLATION = 1e-13  # the share of a sum of squares that rounding leaves of nothing
 
 
 def is_least_squares(design: Design) -> bool:
@@ -24,7 +25,7 @@ def is_least_squares(design: Design) -> bool:
     if design.sloped != [MEAN]:
         return False
     is_open = np.isinf(design.lower) & np.isinf(design.upper)
-    return bool((is_open | (design.lower == design.upper))[design.places(MEAN)].all())
+    return bool((is_open | (design.lower == design.upper))[design.places[MEAN]].all())
 
 
 class LeastSquaresFitter:
@@ -34,7 +35,7 @@ class LeastSquaresFitter:
         self._family = family
         self._design = design
         self.bounds = np.array([design.lower, design.upper])
-        self._places = design.places(MEAN)
+        self._places = design.places[MEAN]
         self._is_free = (design.lower < design.upper)[self._places]
         self.cost = 2.0 + len(self._places)
         self._values = observations.values
@@ -44,6 +45,9 @@ class LeastSquaresFitter:
         self._own_rows = self._rows(observations.values, observations.covariates)
         _, response, _ = self._own_rows
         self._unit = float(abs(response).max()) or 1.0  # so that no square overflows
+        low, high = (self.bounds[:, SD] / self._unit) ** 2
+        rounding = observations.n * (_ROUNDING * (1 + abs(self._centre) / self._unit)) ** 2
+        self._allowed = VarianceRange(low, high, rounding)
 
     def _rows(self, values: ndarray, covariates: ndarray) -> tuple[ndarray, ndarray, ndarray]:
         """The free columns, what they have to explain, and the log density's constant."""
@@ -53,45 +57,28 @@ class LeastSquaresFitter:
         constant = self._family.log_density(values, normal, 1.0)
         return columns[:, self._is_free], normal - self._centre - known, constant
 
-    def _sd(self, squares: ndarray, n: ndarray | float, least: ndarray | float) -> ndarray:
-        """In the response's unit. It is NaN if the squares are only rounding, and it could be 0."""
-        low, high = self.bounds[:, SD] / self._unit
-        sd = np.sqrt(np.where(squares > least, squares, 0.0) / n).clip(low, high)
-        return np.where(sd > 0, sd, np.nan)
-
-    @np.errstate(all="ignore")
-    def __call__(self, resamples: Resamples, hold_out: HoldOut | None = None) -> Fits:
-        values, covariates, index, counts, sizes = resamples
+    def fit(self, resamples: Resamples, hold_out: HoldOut | None) -> tuple[Fits, Projection]:
+        values, covariates, *cells = resamples
         is_own = values is self._values
         columns, response, constant = self._own_rows if is_own else self._rows(values, covariates)
-        fit = project(columns, response / self._unit, index, counts, sizes)
-        constants = constant[index] - math.log(self._unit)
-        n = counts[0].sum()
-        squared = fit.residual**2
-        squares = np.einsum("bj,bj->b", squared, counts)
-        rounding = n * (_ROUNDING * (1 + abs(self._centre) / self._unit)) ** 2
-        sd = self._sd(squares, n, rounding)
-        log_likelihood = resamples.total(constants) - n * np.log(sd) - 0.5 * squares / sd**2
+        projection = project(columns, response / self._unit, *cells)
+        maxima = np.empty((len(resamples.index), 2))
+        scores, every_copy, _ = hold_out or NO_HOLD_OUT
+        constant = constant - math.log(self._unit)
+        score_residuals(projection, constant, *cells, self._allowed, every_copy, maxima, scores)
 
-        if hold_out:
-            removed = counts if hold_out.every_copy else 1.0
-            inflation = 1 / (1 - removed * fit.leverage)
-            remaining = squares[:, None] - removed * squared * inflation
-            least = _CANCELLATION * squares[:, None] * inflation + rounding
-            refit_sd = self._sd(remaining, n - removed, least)
-            errors = squared * (inflation / refit_sd) ** 2
-            hold_out.out[...] = np.where(counts > 0, constants - np.log(refit_sd) - 0.5 * errors, 0)
-
-        theta = np.tile(self._design.lower, (len(index), 1))
-        theta[:, self._places[self._is_free]] = fit.coefficients * self._unit
+        variance, log_likelihood = maxima.T
+        theta = self._design.lower[None].repeat(len(maxima), axis=0)
+        theta[:, self._places[self._is_free]] = projection.coefficients * self._unit
         theta[:, MEAN] += self._centre
-        theta[:, SD] = sd * self._unit
-        for bound in self.bounds[:, SD]:
-            theta[sd == bound / self._unit, SD] = bound
-        theta[np.isnan(sd)] = np.nan
-        return Fits(
-            theta=theta,
-            log_likelihood=np.fmax(log_likelihood, -np.inf),
-            error=np.full(len(index), _ERROR),
-            cause=EXACT_FIT if np.isnan(sd).any() else None,
-        )
+        theta[:, SD] = np.sqrt(variance) * self._unit
+        for bound, squared in zip(self.bounds[:, SD], self._allowed, strict=False):
+            theta[variance == squared, SD] = bound
+        failed = np.isnan(variance)
+        theta[failed] = np.nan
+        error = np.full(len(maxima), _ERROR)
+        cause = EXACT_FIT if failed.any() else None
+        return Fits(theta, np.fmax(log_likelihood, -np.inf), error, cause), projection
+
+    def __call__(self, resamples: Resamples, hold_out: HoldOut | None = None) -> Fits:
+        return self.fit(resamples, hold_out)[0]

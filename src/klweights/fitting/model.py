@@ -127,7 +127,7 @@ class Model:
         shown = coefficients.copy()
         for a in design.sloped:
             if self.family.parameters[a].closed and self.n_free:
-                intercept, *slopes = design.places(a)
+                intercept, *slopes = design.places[a]
                 columns = design.columns(a, self.observations.covariates)[:, 1:]
                 runs_off = abs(coefficients[slopes]) * np.ptp(columns, axis=0) > _RUN_OFF
                 usual = columns.mean(axis=0) @ (coefficients[slopes] * ~runs_off)

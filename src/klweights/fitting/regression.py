@@ -10,9 +10,10 @@ from ..data.observations import Observations
 from ..data.resamples import Resamples
 from ..hypotheses.family import Family
 from ..hypotheses.fits import Fits, HoldOut
-from ..kernels.likelihood.projection import ALIASED, project
+from ..kernels.likelihood.projection import ALIASED, Projection, project
 from ..kernels.links import Link
 from .basis import Basis
+from .least_squares import LeastSquaresFitter
 
 _FULL_LEVERAGE = 1 - 1e-9
 _OPEN = 1e-6  # the part of a standardised row that lies outside the span of others
@@ -59,24 +60,32 @@ class RegressionFitter:
         self.bounds = np.array([basis.given.lower, basis.given.upper])
         design = basis.design
         self._is_free = design.lower < design.upper
-        self._varying = [a for a in design.sloped if self._is_free[design.places(a)].any()]
+        self._varying = [a for a in design.sloped if self._is_free[design.places[a]].any()]
         self._closed = [a for a in self._varying if family.parameters[a].closed]
 
     def _columns(self, parameter: int, rows: Resamples | Observations, used: ndarray) -> ndarray:
         """Those of the parameter's coefficients that are marked as used."""
         design = self.basis.design
-        return design.columns(parameter, rows.covariates)[:, used[design.places(parameter)]]
+        return design.columns(parameter, rows.covariates)[:, used[design.places[parameter]]]
 
     def _in_basis(self, resamples: Resamples) -> Resamples:
         if resamples.covariates is self._observations.covariates:
             return resamples._replace(covariates=self._rows.covariates)
         return resamples._replace(covariates=self.basis.columns(resamples.covariates))
 
-    def _leverages(self, parameter: int, resamples: Resamples) -> tuple[ndarray, ndarray]:
-        """Those of the cells, and which resamples leave a coefficient open."""
+    def _project(self, parameter: int, resamples: Resamples) -> Projection:
+        """For the leverages and the rank."""
         columns = self._columns(parameter, resamples, self._is_free)
-        fit = project(columns, np.zeros(len(columns)), *resamples[2:])
-        return fit.leverage, fit.rank < columns.shape[1]
+        return project(columns, np.zeros(len(columns)), *resamples[2:])
+
+    def _fit(self, resamples: Resamples, hold_out: HoldOut | None) -> tuple[Fits, list[Projection]]:
+        """With a projection for each parameter that varies."""
+        if isinstance(self._fitter, LeastSquaresFitter) and self._varying:
+            fits, projection = self._fitter.fit(resamples, hold_out)
+            return fits, [projection]
+        return self._fitter(resamples, hold_out), [
+            self._project(a, resamples) for a in self._varying
+        ]
 
     @cached_property
     def whole_fit(self) -> ndarray:
@@ -106,7 +115,7 @@ class RegressionFitter:
         design = self.basis.design
         columns = design.columns(parameter, resamples.covariates)
         links = np.einsum(
-            "bjc,bc->bj", columns[resamples.index], theta[:, design.places(parameter)]
+            "bjc,bc->bj", columns[resamples.index], theta[:, design.places[parameter]]
         )
         depth = abs(links) if design.links[parameter] == Link.LOGIT else -links
         return resamples._replace(counts=np.where(depth > _SATURATED, 0.0, resamples.counts))
@@ -117,7 +126,7 @@ class RegressionFitter:
         """A group with no events has a mean of exactly 0. Any other separation leaves no fit."""
         design = self.basis.design
         rest = self._unsaturated(parameter, resamples, theta)
-        places = design.places(parameter)
+        places = design.places[parameter]
         columns = design.columns(parameter, resamples.covariates)
         for b in np.flatnonzero((rest.counts != resamples.counts).any(axis=1)):
             one = rest.select(np.array([b]))
@@ -151,7 +160,7 @@ class RegressionFitter:
         resamples = self._in_basis(resamples)
         flags = np.zeros((len(resamples.index), len(resamples.values)), bool)
         for a in self._varying:
-            _, is_short = self._leverages(a, resamples)
+            is_short = self._project(a, resamples).is_short
             if is_short.any():
                 columns = self._columns(a, resamples, self._is_free)
                 directions = open_directions(columns, resamples.select(is_short))
@@ -161,14 +170,17 @@ class RegressionFitter:
     def __call__(self, resamples: Resamples, hold_out: HoldOut | None = None) -> Fits:
         given = resamples
         resamples = self._in_basis(given)
-        theta, log_likelihood, error, cause = self._fitter(resamples, hold_out)
-        for a in self._varying:
-            leverage, is_short = self._leverages(a, resamples)
-            if is_short.any():
+        (theta, log_likelihood, error, cause), projections = self._fit(resamples, hold_out)
+        for a, projection in zip(self._varying, projections, strict=True):
+            if (is_short := projection.is_short).any():
                 theta[is_short] = self._settle_open(a, resamples.select(is_short), theta[is_short])
             if hold_out:
-                removed = resamples.counts if hold_out.every_copy else resamples.counts > 0
-                hold_out.out[leverage * removed > _FULL_LEVERAGE] = -np.inf
+                leverage = (
+                    projection.leverage * resamples.counts
+                    if hold_out.every_copy
+                    else projection.leverage
+                )
+                hold_out.out[leverage > _FULL_LEVERAGE] = -np.inf
         for a in self._closed:
             self._follow_to_limit(a, given, resamples, theta)
 

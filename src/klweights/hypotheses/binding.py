@@ -33,7 +33,7 @@ def bind(hypothesis: Hypothesis, coding: Coding) -> Design:
     design = Design(bounds[0], bounds[1], tuple(names), tuple(slopes), links, limits, sums)
     for a, formula in hypothesis.formulas.items():
         columns = coding.columns(formula)
-        own_slopes = iter(design.places(a)[1:])
+        own_slopes = iter(design.places[a][1:])
         places = [next(own_slopes) if column.parts else a for column in columns]
         constraints = independent_constraints(formula, coding)
         bounds[:, a] = 0.0

@@ -1,5 +1,7 @@
 """The coefficients of a model, and how they give each row's parameters."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +19,8 @@ class Slope(NamedTuple):
     term: str = ""  # of the formula; none for an offset
 
 
-class Design(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Design:
     """A coefficient for each parameter, and then the slopes, with bounds on them.
 
     A parameter without slopes is its own coefficient. One with slopes has an intercept on the
@@ -46,24 +49,27 @@ class Design(NamedTuple):
         is_free = self.lower < self.upper
         return is_free if self.sums is None else np.linalg.inv(self.sums)[:, is_free].any(axis=1)
 
-    @property
+    @cached_property
     def sloped(self) -> list[int]:
         """The parameters that have slopes."""
         return sorted({slope.parameter for slope in self.slopes})
 
-    @property
+    @cached_property
     def owners(self) -> ndarray:
         """Each coefficient's parameter."""
         return np.array([*range(self.n_parameters), *(slope.parameter for slope in self.slopes)])
 
-    def places(self, parameter: int) -> ndarray:
-        """Those of a parameter's coefficients, the intercept first."""
-        return np.flatnonzero(self.owners == parameter)
+    @cached_property
+    def places(self) -> list[ndarray]:
+        """Those of each parameter's coefficients, the intercept first."""
+        return [np.flatnonzero(self.owners == a) for a in range(self.n_parameters)]
 
     def columns(self, parameter: int, covariates: ndarray) -> ndarray:
         """The (row, coefficient) values that a parameter's coefficients multiply."""
         used = [slope.covariate for slope in self.slopes if slope.parameter == parameter]
-        return np.column_stack([np.ones(len(covariates)), covariates[:, used]])
+        columns = np.ones((len(covariates), 1 + len(used)))
+        columns[:, 1:] = covariates[:, used]
+        return columns
 
     def to_box(self, coefficients: ndarray) -> ndarray:
         """The bounded sums of coefficients that lie along the last axis."""
@@ -76,7 +82,7 @@ class Design(NamedTuple):
     def with_range(self, place: int, low: float, high: float) -> "Design":
         bounds = np.array([self.lower, self.upper])
         bounds[:, place] = low, high
-        return self._replace(lower=bounds[0], upper=bounds[1])
+        return replace(self, lower=bounds[0], upper=bounds[1])
 
     def bounded_name(self, place: int) -> str:
         """That of the coefficient, or of the sum, whose bounds are in this place."""
@@ -95,7 +101,7 @@ class Design(NamedTuple):
         theta = np.empty((self.n_parameters, len(coefficients), len(covariates)))
         theta[:] = coefficients.T[: self.n_parameters, :, None]
         for a in self.sloped:
-            link = coefficients[:, self.places(a)] @ self.columns(a, covariates).T
+            link = coefficients[:, self.places[a]] @ self.columns(a, covariates).T
             theta[a] = from_link(self.links[a], link.clip(*self.limits[a], out=link))
         return theta
 
@@ -104,7 +110,7 @@ class Design(NamedTuple):
         """The (parameter, row) values, where each row has its own coefficients."""
         theta = coefficients.T[: self.n_parameters].copy()
         for a in self.sloped:
-            link = np.vecdot(coefficients[:, self.places(a)], self.columns(a, covariates))
+            link = np.vecdot(coefficients[:, self.places[a]], self.columns(a, covariates))
             theta[a] = from_link(self.links[a], link.clip(*self.limits[a]))
         return theta
 

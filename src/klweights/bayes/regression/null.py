@@ -56,7 +56,7 @@ def _apex(space: Coordinates, parameter: int) -> ndarray:
     point = np.clip(0.0, low, high)
     is_one_sided = np.isinf(low) != np.isinf(high)
     point[is_one_sided] = np.where(np.isinf(low), high, low)[is_one_sided]
-    return design.columns(parameter, covariates) @ design.from_box(point)[design.places(parameter)]
+    return design.columns(parameter, covariates) @ design.from_box(point)[design.places[parameter]]
 
 
 def _centre(spaces: Sequence[Coordinates], parameter: int) -> ndarray:

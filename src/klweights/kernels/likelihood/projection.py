@@ -15,7 +15,7 @@ class Projection(NamedTuple):
     leverage: ndarray  # (resample, cell), of one copy of the row
     residual: ndarray  # (resample, cell)
     coefficients: ndarray  # (resample, column); 0 for an aliased one
-    rank: ndarray
+    is_short: ndarray  # (resample,), whether any column is aliased
 
 
 @routine
@@ -72,7 +72,7 @@ def _project(
             is_aliased = not squares > ALIASED**2 * n
             scale = 0.0 if is_aliased else 1.0 / np.sqrt(squares)
             shares[a, a] = scale
-            out.rank[b] += not is_aliased
+            out.is_short[b] |= is_aliased
             for j in range(size):
                 own[j] *= scale
                 leverage[j] += own[j] * own[j]
@@ -92,7 +92,7 @@ def project(
         leverage=np.zeros(counts.shape),
         residual=np.zeros(counts.shape),
         coefficients=np.empty((len(counts), k)),
-        rank=np.zeros(len(counts), np.intp),
+        is_short=np.zeros(len(counts), bool),
     )
     stacked = np.empty((k + 1, len(values)))
     stacked[:k] = columns.T
