@@ -59,13 +59,16 @@ from .methods.plug_in import PlugIn as PlugIn
 from .methods.regularized import Regularized as Regularized
 from .methods.spike_and_slab import SpikeAndSlab as SpikeAndSlab
 from .methods.stacking import Stacking as Stacking
+from .plots import plot_coefficients as plot_coefficients
 from .plots import plot_ecdf as plot_ecdf
 from .plots import plot_expected_kl as plot_expected_kl
+from .plots import plot_inclusion as plot_inclusion
 from .plots import plot_objective as plot_objective
 from .plots import plot_overview as plot_overview
 from .plots import plot_parameter as plot_parameter
 from .plots import plot_penalty_curve as plot_penalty_curve
 from .plots import plot_predictive as plot_predictive
+from .plots import plot_response as plot_response
 from .plots import plot_return_levels as plot_return_levels
 from .plots import plot_simplex as plot_simplex
 from .plots import plot_weights as plot_weights

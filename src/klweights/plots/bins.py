@@ -1,18 +1,20 @@
 """The range and the bins in which values are shown."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy import ndarray
 
+from ..core.predictive import Predictive
 from ..diagnostics.rounding import grid_of
-from .results import Results
 
 _BULK = (0.15, 0.85)  # the quantiles between which values are never outliers
 _NEAR_WIDTHS = 3  # of the bulk, on each side of it
 # Outliers are left out only if they stretch the range past both of these.
 _STRETCH_OF_NEAR = 1.5
 _STRETCH_OF_BULK = 8
+_LEVELS = np.linspace(0.003, 0.997, 25)  # of the quantiles that stand in for data
 _LEAST_ROUNDED = 4  # fewer distinct values do not show a rounding step
 
 
@@ -45,15 +47,19 @@ def widen(low: float, high: float, share: float) -> tuple[float, float]:
     return low - share * (high - low), high + share * (high - low)
 
 
-def predictive_view(results: Results, given: tuple[float, float] | None) -> tuple[float, float]:
-    """The range given, or the data's with room for the predictives' tails."""
-    low, high = view(results[0].fit.problem.x, given)
+def predictive_view(
+    predictives: Sequence[Predictive], x: ndarray | None, given: tuple[float, float] | None
+) -> tuple[float, float]:
+    """The range given, or the data's with room for the predictives' tails, or else their own."""
     if given is not None:
-        return low, high
-    tails = np.median([each.fit.predictive.ppf([0.01, 0.99]) for each in results], axis=0)
+        return view(np.empty(0), given)
+    if x is None:
+        x = np.median([predictive.ppf(_LEVELS) for predictive in predictives], axis=0)
+    low, high = view(x)
+    tails = np.median([predictive.ppf([0.01, 0.99]) for predictive in predictives], axis=0)
     least, most = widen(low, high, 0.08)
     start, end = widen(low, high, 0.35)
-    if results[0].fit.predictive.discrete:  # a share of a short range is less than one count
+    if predictives[0].discrete:  # a share of a short range is less than one count
         start = start - 2
         end = end + 2
         tails = tails + np.array([0, 1])

@@ -15,7 +15,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ..limits import check_level
-from .styles import METHOD_LAYER
+from .styles import GREY, METHOD_LAYER
+from .text import plain
 
 CHARACTER = 0.085
 LINE = 0.17
@@ -51,6 +52,21 @@ def grid_shape(count: int, max_columns: int) -> tuple[int, int]:
 
 def set_title(ax: Axes, text: str) -> None:
     ax.set_title(text, fontsize=rcParams["axes.labelsize"])
+
+
+def name_rows(ax: Axes, labels: list[str]) -> None:
+    """Rows at 0, 1, … from the top, of which every other is shaded."""
+    for row in range(1, len(labels), 2):
+        ax.axhspan(row - 0.5, row + 0.5, color=GREY, alpha=0.1, linewidth=0, zorder=0)
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(False, axis="y")
+
+
+def dodge(place: int, count: int) -> float:
+    """The offset of one of several marks that share a row."""
+    return 0.8 * ((place + 0.5) / count - 0.5)
 
 
 def _legend_entries(axes: Iterable[Axes]) -> tuple[list[Any], list[str]]:
@@ -115,6 +131,13 @@ class Canvas:
             spec = self.axes[panel].get_subplotspec()
             return panel == 0 or spec is None or spec.is_first_col()
         return panel % self.n_columns == 0
+
+    def note(self, text: str) -> None:
+        """Above the panels or, as the figure of given axes is not this plot's, under the first."""
+        if text and self._host is not None:
+            self._host.suptitle(text, fontsize="medium")
+        elif text:
+            self.ax.set_xlabel(f"{self.ax.get_xlabel()}\n{plain(text, 24)}")
 
     def finish(self, *, legend: bool) -> Any:
         """Add the legend, and return the axes: an array if there are several."""

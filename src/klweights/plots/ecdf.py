@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from ..core.inference import NotApplicable
 from ..diagnostics.process import ecdf
 from .bins import data_label, predictive_view
 from .canvas import Canvas, check_ci_prob
-from .results import PREDICTIVE, Data, Labels, read
+from .results import PREDICTIVE, Data, Labels, read, value_label
 from .styles import GREY
 
 _MAX_STEPS = 600
@@ -45,10 +46,15 @@ def plot_ecdf(
     are those of `plot_predictive`.
     """
     results = read(data, methods, PREDICTIVE)
+    if results[0].has_covariates:
+        raise NotApplicable(
+            "With covariates the values have no one distribution to set against their ECDF: "
+            "use plot_response, or goodness_of_fit."
+        )
     ci_prob = check_ci_prob(ci_prob)
     x = results[0].fit.problem.x
     discrete = results[0].fit.predictive.discrete
-    ends = predictive_view(results, xlim)
+    ends = predictive_view([each.fit.predictive for each in results], x, xlim)
     if discrete and xlim is None:
         ends = (ends[0] - 0.5, ends[1] + 0.5)
     grid = _grid(x, ends, discrete=discrete, difference=difference)
@@ -76,5 +82,5 @@ def plot_ecdf(
         grid, lower, upper, step="post", color=GREY, alpha=0.2, linewidth=0, label=label
     )
     quantity = "CDF − ECDF" if difference else "Cumulative probability"
-    canvas.ax.set(xlim=ends, xlabel="Value", ylabel=quantity)
+    canvas.ax.set(xlim=ends, xlabel=value_label(results), ylabel=quantity)
     return canvas.finish(legend=legend)

@@ -7,38 +7,41 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 from numpy import ndarray
 
+from ..core.coefficients import in_common
 from ..core.predictive import Points
-from ..hypotheses.hypothesis import Hypothesis
+from ..core.problem import Problem
 from ..methods.resampling import mix_resample_fits
 from .bins import bin_edges, view, widen
 from .canvas import Canvas
+from .coefficient_values import ranges, shared_names, with_infinities
 from .marginal import Marginal
 from .results import Data, Labels, Need, Result, choose_labels, featured, read
 from .styles import GREY, Style
 from .text import plain
 
 _LEAST_MASS = 1e-3  # a part with less does not widen the axis
+_ROUNDING = 1e-12  # of a coefficient, relative to the largest
 _TINY = 1e-300  # in place of a total of 0, which a hypothesis with no fits has
 
 type Split = tuple[dict[float, float], list[Marginal]]  # the spikes' masses by value, and the rest
 
 
-def _varying(listed: list[Hypothesis]) -> list[str]:
-    """One family's parameters that can take several values, first those whose ranges differ."""
-    if len({h.family for h in listed}) > 1:
+def _varying(problem: Problem) -> list[str]:
+    """One family's coefficients that can take several values, first those whose ranges differ."""
+    if len({h.family for h in problem.listed}) > 1:
         return []
-    lower = np.array([h.lower for h in listed])
-    upper = np.array([h.upper for h in listed])
+    names = shared_names(problem.models)
+    lower, upper = np.stack([ranges(model, names) for model in problem.models], axis=1)
     same = ((lower == lower[0]) & (upper == upper[0])).all(axis=0)
     varies = lower.min(axis=0) < upper.max(axis=0)
-    return [listed[0].names[a] for a in np.argsort(same, kind="stable") if varies[a]]
+    return [names[a] for a in np.argsort(same, kind="stable") if varies[a]]
 
 
 def _applies(each: Result) -> bool:
-    if each.rebuild is None:
+    if each.rebuild is None or not each.has_spread:
         return False
     has_spread = each.style.bayesian or each.fit.inference.resample_estimates is not None
-    return has_spread and bool(_varying(each.fit.problem.listed))
+    return has_spread and bool(_varying(each.fit.problem))
 
 
 NEED = Need(
@@ -62,13 +65,18 @@ def _split(each: Result, name: str) -> Split:
     """Spikes are at the values that a hypothesis fixes, and where fits pile up on a bound."""
     spikes: dict[float, float] = {}
     parts = []
-    hypotheses = each.fit.problem.listed
-    for hypothesis, (_, theta, log_weights) in zip(hypotheses, _points(each), strict=True):
-        a = hypothesis.names.index(name)
-        values = theta[:, a]
-        masses = np.exp(log_weights)
-        bounds = (hypothesis.lower[a], hypothesis.upper[a])
-        piled = np.isin(values, bounds) & (bounds[0] == bounds[1] or not each.style.bayesian)
+    for model, (_, theta, log_weights) in zip(each.fit.problem.models, _points(each), strict=True):
+        points = theta if each.style.bayesian else with_infinities(model, theta)
+        low, high = ranges(model, [name])[:, 0]
+        bounds = (low, high)
+        values = in_common(model, points, [name])[:, 0]
+        if model.design.sums is not None:  # a bound on a sum holds only to rounding
+            rounding = _ROUNDING * abs(theta).max(axis=1)
+            for bound in filter(np.isfinite, bounds):
+                values[abs(values - bound) <= rounding] = bound
+        masses = np.exp(log_weights)[~np.isnan(values)]
+        values = values[~np.isnan(values)]
+        piled = np.isin(values, bounds) & (low == high or not each.style.bayesian)
         for value in np.unique(values[piled]).tolist():
             spikes[value] = spikes.get(value, 0.0) + masses[values == value].sum()
         if masses[~piled].any():
@@ -84,13 +92,13 @@ def _bulk(part: Marginal) -> ndarray:
 def _axis_ends(splits: list[Split], xlim: tuple[float, float] | None) -> tuple[float, float]:
     shown: list[float] = []
     for spikes, parts in splits:
-        shown += spikes
+        shown += filter(np.isfinite, spikes)
         for part in parts:
             if part.masses.sum() > _LEAST_MASS:
                 shown += view(_bulk(part))
     if xlim is not None:
         return view(np.array(shown), xlim)
-    low, high = view(np.array([min(shown), max(shown)]))
+    low, high = view(np.array([min(shown, default=0), max(shown, default=0)]))
     return widen(low, high, 0.06)
 
 
@@ -101,7 +109,11 @@ def _draw_spikes(
     apart = ScaledTranslation(offset / 72, 0, ax.figure.dpi_scale_trans)
     spike = style.point(linestyle="-", linewidth=2, markevery=[1], transform=ax.transData + apart)
     for value, mass in spikes.items():
-        ax.plot([value, value], [0, mass], **spike, clip_on=not ends[0] < value < ends[1])
+        place = np.clip(value, *widen(*ends, -0.03)) if np.isinf(value) else value
+        ax.plot([place, place], [0, mass], **spike, clip_on=not ends[0] < place < ends[1])
+        if np.isinf(value):
+            text = "∞" if value > 0 else "−∞"
+            ax.annotate(text, (place, mass), (offset, 5), textcoords="offset points", ha="center")
 
 
 def _draw_rest(ax: Axes, each: Result, parts: list[Marginal], ends: tuple[float, float]) -> None:
@@ -139,16 +151,19 @@ def plot_parameter(
     spike whose mass is read on the right axis. A method's spikes and the area under its curve add
     up to one.
 
-    `var_name` is by default the parameter in which the hypotheses differ, and `methods` the first
-    that resamples and the first posterior. The other arguments are those of `plot_predictive`.
+    `var_name` may be a coefficient, such as "mu[year]", which is 0 in a hypothesis that lacks it.
+    By default it is one in which the hypotheses differ, and `methods` are the first that resamples
+    and the first posterior. The other arguments are those of `plot_predictive`.
     """
     usable = read(data, methods, NEED)
     results = featured(usable) if methods is None else list(usable)
-    name = choose_labels(var_name, _varying(results[0].fit.problem.listed), "parameters")[0]
+    name = choose_labels(var_name, _varying(results[0].fit.problem), "parameters")[0]
     splits = [_split(each, name) for each in results]
     ends = _axis_ends(splits, xlim)
     canvas = Canvas(ax)
     canvas.ax.set(xlim=ends, xlabel=f"Parameter {plain(name)}")
+    if results[0].has_covariates:  # a slope's ticks tend to have many digits
+        canvas.ax.locator_params(axis="x", nbins=5)
     any_spike = any(spikes for spikes, _ in splits)
     any_rest = any(parts for _, parts in splits)
     right = canvas.ax.twinx() if any_spike and any_rest else canvas.ax

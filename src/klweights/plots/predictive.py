@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy import ndarray
 
+from ..core.predictive import Predictive
 from .bins import bin_edges, data_label, predictive_view, view
-from .canvas import Canvas
-from .results import PREDICTIVE, Data, Labels, Results, read
+from .canvas import Canvas, dodge
+from .held import predictives_at, with_held
+from .results import PREDICTIVE, Data, Labels, Results, read, value_label
 from .styles import GREY
 
 _MAX_BARS = 25
@@ -18,9 +20,8 @@ _MAX_FULL_MARKERS = 40  # more are drawn small
 _POLE_POINTS = 5  # of the grid, at which a density may be near a pole
 
 
-def _draw_densities(
-    ax: Axes, results: Results, x: ndarray, bulk: tuple[float, float], ends: tuple[float, float]
-) -> None:
+def _draw_histogram(ax: Axes, x: ndarray, bulk: tuple[float, float]) -> float:
+    """Returns its height."""
     n_bins = int(np.clip(1.6 * math.sqrt(len(x)), 5, 80))
     edges = bin_edges(x, *bulk, n_bins)
     heights = np.histogram(x, edges)[0] / len(x) / np.diff(edges)
@@ -33,19 +34,35 @@ def _draw_densities(
         linewidth=0,
         label=data_label("Data", x, *bulk),
     )
+    return heights.max()
+
+
+def _draw_densities(
+    ax: Axes,
+    results: Results,
+    predictives: list[Predictive],
+    ends: tuple[float, float],
+    least_top: float,
+) -> None:
     grid = np.linspace(*ends, 300)
-    densities = np.array([each.fit.predictive.pdf(grid) for each in results])
+    densities = np.array([predictive.pdf(grid) for predictive in predictives])
     for place, (each, density) in enumerate(zip(results, densities, strict=True)):
         each.style.curve(ax, grid, density, place, len(results))
     # A density can be unbounded at an end of its support.
     peak_without_poles = np.sort(densities)[:, -1 - _POLE_POINTS].max()
-    top = max(heights.max(), min(densities.max(), 2 * peak_without_poles))
+    top = max(least_top, min(densities.max(), 2 * peak_without_poles))
     ax.set(xlim=ends, ylim=(0, 1.06 * top or 1), ylabel="Density")
 
 
-def _draw_masses(ax: Axes, results: Results, x: ndarray, ends: tuple[float, float]) -> None:
-    least = min(each.fit.predictive.support()[0] for each in results)
-    most = max(each.fit.predictive.support()[1] for each in results)
+def _draw_masses(
+    ax: Axes,
+    results: Results,
+    predictives: list[Predictive],
+    ends: tuple[float, float],
+    x: ndarray | None,
+) -> None:
+    least = min(predictive.support()[0] for predictive in predictives)
+    most = max(predictive.support()[1] for predictive in predictives)
     low = math.ceil(max(ends[0], least))
     high = math.floor(min(ends[1], most))
     n_values = high - low + 1
@@ -53,20 +70,14 @@ def _draw_masses(ax: Axes, results: Results, x: ndarray, ends: tuple[float, floa
     n_bars = max(math.ceil(n_values / width), 1)
     edges = low - 0.5 + width * np.arange(n_bars + 1.0)
     centres = edges[:-1] + width / 2
-    shares = np.histogram(x, edges)[0] / len(x)
-    ax.bar(
-        centres,
-        shares,
-        0.9 * width,
-        color=GREY,
-        alpha=0.35,
-        linewidth=0,
-        label=data_label("Data", x, edges[0], edges[-1]),
-    )
+    if x is not None:
+        shares = np.histogram(x, edges)[0] / len(x)
+        label = data_label("Data", x, edges[0], edges[-1])
+        ax.bar(centres, shares, 0.9 * width, color=GREY, alpha=0.35, linewidth=0, label=label)
     crowded = len(results) * len(centres) > _MAX_FULL_MARKERS
-    for place, each in enumerate(results):
-        masses = np.diff(each.fit.predictive.cdf(np.floor(edges)))
-        shift = 0.8 * width * ((place + 0.5) / len(results) - 0.5)
+    for place, (each, predictive) in enumerate(zip(results, predictives, strict=True)):
+        masses = np.diff(predictive.cdf(np.floor(edges)))
+        shift = width * dodge(place, len(results))
         marker = each.style.point()
         if crowded:
             marker |= {"markersize": 3.5, "markeredgewidth": 0.7 if each.style.bayesian else 0.0}
@@ -84,6 +95,7 @@ def plot_predictive(
     data: Data,
     *,
     methods: Labels = None,
+    at: Any = None,
     xlim: tuple[float, float] | None = None,
     ax: Any = None,
     legend: bool = True,
@@ -91,15 +103,18 @@ def plot_predictive(
     """Each method's predictive density, or masses for counts, over a histogram of the data.
 
     `xlim` is the range to draw. By default it leaves out far outliers, and the legend counts them.
+    `at` gives one value of each covariate, such as `{"year": 2030}`, and leaves out the data.
     The other arguments are those of `plot_weights`.
     """
     results = read(data, methods, PREDICTIVE)
-    x = results[0].fit.problem.x
-    ends = predictive_view(results, xlim)
+    predictives, held = predictives_at(results, at)
+    x = None if held else results[0].fit.problem.x
+    ends = predictive_view(predictives, x, xlim)
     canvas = Canvas(ax)
-    if results[0].fit.predictive.discrete:
-        _draw_masses(canvas.ax, results, x, ends)
+    if predictives[0].discrete:
+        _draw_masses(canvas.ax, results, predictives, ends, x)
     else:
-        _draw_densities(canvas.ax, results, x, view(x, xlim), ends)
-    canvas.ax.set_xlabel("Value")
+        height = 0.0 if x is None else _draw_histogram(canvas.ax, x, view(x, xlim))
+        _draw_densities(canvas.ax, results, predictives, ends, height)
+    canvas.ax.set_xlabel(with_held(value_label(results), held))
     return canvas.finish(legend=legend)

@@ -12,16 +12,22 @@ from numpy import ndarray
 
 from ..core.inference import NotApplicable
 from ..core.weight_kinds import WeightKind
+from ..data.labels import listed
 from ..io.restore import result
 from ..results.datatree import method_labels, subtree, values_in
 from ..text.method_text import method_label
 from ..weighing import Weighing
 from .styles import Style, method_styles
+from .text import plain
 
 type Data = xr.DataTree | Weighing | Results
 type Labels = str | Sequence[str] | None
 
 _ROUNDING = 2.0**-53  # a smaller share is lost when added to 1
+_MOST_CHOICES = 40  # that a message lists in full
+# Past these, running a method again for its interval takes too long.
+_MAX_RERUN_N = 2000
+_MAX_RERUN_HYPOTHESES = 20
 
 
 @dataclass(eq=False)
@@ -36,6 +42,8 @@ class Result:
     probability: ndarray | None
     rows: tuple[ndarray, ndarray] | None
     diagnostics: dict[str, Any]
+    has_covariates: bool
+    inclusion: dict[str, float]  # by term
     rebuild: Callable[[], Weighing] | None  # None without a predictive
 
     def __post_init__(self) -> None:
@@ -50,6 +58,11 @@ class Result:
     @property
     def m(self) -> int:
         return int(self.diagnostics.get("m", 1))
+
+    @property
+    def has_spread(self) -> bool:
+        """Whether it holds a posterior or resamples."""
+        return self.style.bayesian or self.replicates is not None
 
     @property
     def chance(self) -> ndarray:
@@ -72,19 +85,25 @@ class Need(NamedTuple):
 
 
 PREDICTIVE = Need(
-    lambda each: (
-        each.rebuild is not None
-        and each.fit.problem.x.ndim == 1
-        and each.fit.problem.covariates is None
-    ),
-    "a predictive distribution of one-dimensional values without covariates",
+    lambda each: each.rebuild is not None and (each.has_covariates or each.fit.problem.x.ndim == 1),
+    "a predictive distribution of one-dimensional values",
 )
+COVARIATES = Need(
+    lambda each: each.rebuild is not None and each.has_covariates, "hypotheses with covariates"
+)
+
+
+def _by_term(inclusion: xr.DataArray | None) -> dict[str, float]:
+    if inclusion is None:
+        return {}
+    return dict(zip(inclusion["term"].values.tolist(), inclusion.values.tolist(), strict=True))
 
 
 def _from_weighing(fit: Weighing) -> Result:
     label = method_label(fit.method)
     inference = fit.inference
     bayesian = [label] if inference.is_bayesian else []
+    has_covariates = fit.problem.covariates is not None
     return Result(
         label=label,
         style=method_styles({label: repr(fit.method)}, bayesian)[label],
@@ -94,6 +113,8 @@ def _from_weighing(fit: Weighing) -> Result:
         probability=inference.resample_probability,
         rows=inference.rows,
         diagnostics=fit.diagnostics,
+        has_covariates=has_covariates,
+        inclusion=_by_term(fit.inclusion if has_covariates else None),
         rebuild=(lambda: fit) if inference.points else None,
     )
 
@@ -118,6 +139,8 @@ def _from_node(tree: xr.DataTree, label: str, style: Style, row: xr.Dataset) -> 
         probability=values_in(node, "resamples", "probability"),
         rows=None if matrix is None else (matrix, counts),
         diagnostics=json.loads(node.attrs.get("diagnostics", "{}")),
+        has_covariates="inclusion" in row,
+        inclusion=_by_term(row.get("inclusion")),
         rebuild=partial(result, tree, label) if "points" in node.children else None,
     )
 
@@ -146,7 +169,8 @@ def choose_labels(given: Labels, known: Sequence[str], what: str = "methods") ->
     else:
         labels = list(dict.fromkeys(given))
     if not labels or any(label not in known for label in labels):
-        raise ValueError(f"Choose among the {what} {', '.join(map(repr, known))}, not {given!r}.")
+        choices = ", ".join(map(repr, known)) if len(known) <= _MOST_CHOICES else listed(known)
+        raise ValueError(f"Choose among the {what} {choices}, not {given!r}.")
     return labels
 
 
@@ -176,6 +200,16 @@ def read(data: Data, methods: Labels = None, need: Need | None = None) -> Result
             f"This plot needs {need.text}, so it does not apply to {', '.join(map(repr, lacking))}."
         )
     return Results(each for each in chosen if each.label not in lacking)
+
+
+def value_label(results: Results) -> str:
+    return plain(results[0].fit.problem.sample.name or "Value")
+
+
+def has_quick_interval(each: Result) -> bool:
+    if each.has_spread:
+        return True
+    return each.fit.problem.n <= _MAX_RERUN_N and len(each.names) <= _MAX_RERUN_HYPOTHESES
 
 
 def featured(results: Sequence[Result]) -> list[Result]:

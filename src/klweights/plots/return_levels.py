@@ -4,27 +4,26 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 from numpy import ndarray
 
 from ..diagnostics.return_levels import check_periods, return_levels
 from .canvas import Canvas, check_ci_prob
-from .results import PREDICTIVE, Data, Labels, Result, Results, featured, read
-from .styles import GREY, Style
+from .held import predictives_at, with_held
+from .results import PREDICTIVE, Data, Labels, Result, Results, featured, has_quick_interval, read
+from .styles import GREY
 
 _MAX_POINTS = 300
-_MAX_RERUN_N = 2000  # past this, running a method again for its interval takes too long
 _HEAVY_TAIL = 30  # levels this many times the data's size would flatten the data against the axis
 
 
-def _shaded(results: Results, intervals: Labels, n: int) -> Sequence[Result]:
+def _shaded(results: Results, intervals: Labels) -> Sequence[Result]:
     if intervals is not None:
         return read(results, intervals) if len(intervals) else []
     if chosen := featured(results):
         return chosen
-    return results[:1] if n <= _MAX_RERUN_N else []
+    return results[:1] if has_quick_interval(results[0]) else []
 
 
 def _draw_observed(ax: Axes, descending: ndarray) -> None:
@@ -35,14 +34,6 @@ def _draw_observed(ax: Axes, descending: ndarray) -> None:
         ranks = np.unique(np.geomspace(1, n, _MAX_POINTS).round().astype(int))
     periods = (n + 1) / ranks
     ax.plot(periods, descending[ranks - 1], ".", color=GREY, zorder=3.5, label="Observed")
-
-
-def _draw_band(ax: Axes, style: Style, periods: ndarray, band: xr.Dataset, ci_prob: float) -> None:
-    kind = "credible" if style.bayesian else "bootstrap"
-    ends = (band["lower"].values, band["upper"].values)
-    label = f"{100 * ci_prob:g}% {kind} interval:\n{style.label}"
-    ax.fill_between(periods, *ends, color=style.color, alpha=0.14, linewidth=0, label=label)
-    ax.plot(periods, np.transpose(ends), color=style.color, ls=style.linestyle, linewidth=0.5)
 
 
 def _scale_for_heavy_tail(ax: Axes, x: ndarray) -> None:
@@ -59,6 +50,7 @@ def plot_return_levels(
     data: Data,
     *,
     methods: Labels = None,
+    at: Any = None,
     periods: Any = None,
     intervals: Labels = None,
     ci_prob: float | None = None,
@@ -70,24 +62,29 @@ def plot_return_levels(
     `periods` run by default from 1.1 to 1000, or to 2n if that is more. `intervals` names the
     methods whose interval from `Weighing.return_levels` is shaded, and may be empty. By default
     they are the first that resamples and the first posterior; failing those, for n up to 2,000, the
-    first method, which is run again on resamples. The other arguments are those of `plot_ecdf`.
+    first method, which is run again on resamples. `at` gives one value of each covariate, and
+    leaves out the observed values. The other arguments are those of `plot_ecdf`.
     """
     results = read(data, methods, PREDICTIVE)
     ci_prob = check_ci_prob(ci_prob)
+    predictives, held = predictives_at(results, at)
     x = np.sort(results[0].fit.problem.x)[::-1]
-    shaded = _shaded(results, intervals, len(x))
+    shaded = _shaded(results, intervals)
     if periods is None:
         periods = 1 + np.geomspace(0.1, max(1000, 2 * len(x)) - 1, 36)
     periods = np.unique(check_periods(periods))
-    bands = [return_levels(each.fit, periods, ci_prob) for each in shaded]
+    bands = [return_levels(each.fit, periods, ci_prob, at=held or None) for each in shaded]
     canvas = Canvas(ax)
-    for place, each in enumerate(results):
-        levels = each.fit.predictive.isf(1 / periods)
-        each.style.curve(canvas.ax, periods, levels, place, len(results))
-    _draw_observed(canvas.ax, x)
+    for place, (each, predictive) in enumerate(zip(results, predictives, strict=True)):
+        each.style.curve(canvas.ax, periods, predictive.isf(1 / periods), place, len(results))
+    if not held:
+        _draw_observed(canvas.ax, x)
     for each, band in zip(shaded, bands, strict=True):
-        _draw_band(canvas.ax, each.style, periods, band, ci_prob)
-    canvas.ax.set(xscale="log", xlabel="Return period, in observations", ylabel="Return level")
+        ends = np.array([band["lower"], band["upper"]])
+        label = each.style.band_label(ci_prob, each.style.interval)
+        each.style.band(canvas.ax, periods, ends, label)
+    xlabel = with_held("Return period, in observations", held)
+    canvas.ax.set(xscale="log", xlabel=xlabel, ylabel="Return level")
     canvas.ax.xaxis.set_major_formatter("{x:,.10g}")
     canvas.ax.xaxis.set_minor_formatter(NullFormatter())
     _scale_for_heavy_tail(canvas.ax, x)

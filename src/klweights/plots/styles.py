@@ -69,6 +69,19 @@ class Style(NamedTuple):
         first = int(stride * (place + 0.5) / n_curves)
         ax.plot(x, y, markevery=(first, stride), **self.line(**options))
 
+    @property
+    def interval(self) -> str:
+        """The kind that shows the method's uncertainty."""
+        return "credible" if self.bayesian else "bootstrap"
+
+    def band_label(self, ci_prob: float, kind: str) -> str:
+        return f"{100 * ci_prob:g}% {kind} interval:\n{self.label}"
+
+    def band(self, ax: Axes, x: ndarray, ends: ndarray, label: str) -> None:
+        """The area between (end, x) values, with thin edges that tell overlapping bands apart."""
+        ax.fill_between(x, *ends, color=self.color, alpha=0.14, linewidth=0, label=label)
+        ax.plot(x, ends.T, color=self.color, linestyle=self.linestyle, linewidth=0.5)
+
 
 def _palette() -> list[Any]:
     """The active style's colours; in place of matplotlib's own, some safe for colour blindness."""

@@ -9,13 +9,15 @@ from matplotlib.colors import to_rgba
 from numpy import ndarray
 
 from .canvas import CHARACTER, LINE, Canvas, grid_shape, set_title
-from .results import Data, Labels, Result, choose_labels, read
+from .heaviest import choose_hypotheses, heaviest_note
+from .results import Data, Labels, Result, read
 from .styles import GREY, Style, ink
 from .text import n_columns, n_lines, percent, plain
 
 _EDGES = np.linspace(0, 1, 21)
 _RISE = 0.42  # inches above a row's line for all of its replicates, and below it for the number
 _DROP = 0.21
+_MAX_PANELS = 20
 
 
 class _Layout(NamedTuple):
@@ -140,7 +142,8 @@ def plot_weights(
     data
         What `compare`, `compare_models` or `weigh` returned.
     methods, hypotheses
-        The labels to show, in order; all by default.
+        The labels to show, in order. By default all or, of more than 20 hypotheses, the ten that
+        any method weighs most.
     ax
         Axes to draw on, one for each panel, or a figure or subfigure to fill. By default, a new
         pyplot figure.
@@ -152,7 +155,7 @@ def plot_weights(
     The axes: an array if there are several panels.
     """
     results = read(data, methods)
-    names = choose_labels(hypotheses, results[0].names, "hypotheses")
+    names = choose_hypotheses(results, hypotheses, _MAX_PANELS)
     plan = layout(results, names)
     canvas = Canvas(ax, plan.size, count=len(names), n_columns=plan.n_columns)
     for panel, (axes, name) in enumerate(zip(canvas.axes, names, strict=True)):
@@ -172,4 +175,5 @@ def plot_weights(
         axes.set_ylabel("Method" if canvas.starts_row(panel) else "")
         set_title(axes, plan.titles[panel])
     _add_legend_entries(canvas.ax, results)
+    canvas.note(heaviest_note(results, names, hypotheses))
     return canvas.finish(legend=legend)
