@@ -6,19 +6,25 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy import ndarray
 
-from ..core.sample import Sample
+from ..core.problem import Problem
 from ..data.table import label_text
-from ..limits import MAX_COEFFICIENTS
 from .canvas import CHARACTER, font_scale
 from .text import n_columns, plain
 
 _N_GRID = 50
 
 
+def _numbered_levels(problem: Problem) -> set[str]:
+    """Such as dose in C(dose), but not age in C(age > 40), whose values are no levels."""
+    formulas = {formula for each in problem.listed for formula in each.formulas.values()}
+    return {f.label for formula in formulas for f in formula.factors if f.role == "factor"}
+
+
 class Covariate:
     """Arrays have an entry for each distinct row of the covariates, however many values it has."""
 
-    def __init__(self, sample: Sample, name: str) -> None:
+    def __init__(self, problem: Problem, name: str) -> None:
+        sample = problem.sample
         assert sample.covariates is not None
         assert sample.rows is not None
         table = sample.covariates.table
@@ -28,9 +34,8 @@ class Covariate:
         self._numbers = table.values[:, table.names.index(name)]
         _, first, self._ranks = np.unique(self._numbers, return_index=True, return_inverse=True)
         self._distinct = table.column(name)[first]
-        # A factor such as C(age > 40) has few levels, but its column has many values.
-        most_groups = MAX_COEFFICIENTS if self._is_factor else 2
-        self.has_groups = name in table.levels or len(first) <= most_groups
+        is_levels = name in table.levels or name in _numbered_levels(problem)
+        self.has_groups = is_levels or len(first) <= 2
 
     @property
     def places(self) -> ndarray:

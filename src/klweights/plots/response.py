@@ -54,7 +54,7 @@ def choose_covariate(
         (name,) = choose_labels([find_name(names, given) or given], names, "covariates")
     if name in held:
         raise ValueError(f"{name!r} runs along the axis, so leave it out of at.")
-    return Covariate(problem.sample, name)
+    return Covariate(problem, name)
 
 
 def shown_methods(results: Results) -> list[Result]:
@@ -132,7 +132,7 @@ def plot_response(
     assert problem.covariates is not None
     held = {} if at is None else read_at(at, _columns(problem))
     along = choose_covariate(results, covariate, held)
-    others = [Covariate(problem.sample, name) for name in _columns(problem) if name != along.name]
+    others = [Covariate(problem, name) for name in _columns(problem) if name != along.name]
     held |= {other.name: other.usual for other in others if other.name not in held}
     coded = problem.covariates.encode(held | {along.name: along.grid})
     is_held = np.ones(len(along.places), bool)
