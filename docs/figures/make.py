@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 
 import klweights as klw
@@ -11,6 +12,11 @@ TAILS = {
     "Gumbel": klw.GEV(xi=0),
     "Frechet": klw.GEV(xi=klw.above(0)),
     "Weibull": klw.GEV(xi=klw.below(0)),
+}
+GROUPS = {
+    "same": klw.Normal(),
+    "ordered": klw.Normal(mu=klw.linear("group", where="group[trt1] < group[ctrl] < group[trt2]")),
+    "different": klw.Normal(mu=klw.linear("group")),
 }
 
 
@@ -22,7 +28,19 @@ def scenario(xi, n):
     return klw.Scenario(klw.GEV(mu=3, sigma=1, xi=xi), TAILS, n)
 
 
+def draw_groups():
+    plants = klw.read_table(HERE.parents[1] / "examples" / "plants.csv")
+    methods = klw.default_methods(engine="quadrature")
+    tree = klw.compare("weight", GROUPS, methods, data=plants, rng=1, folds=None)
+    figure = plt.figure(figsize=(10.995, 5.0), layout="constrained")  # as wide as weights.png
+    left, right = figure.subfigures(1, 2, width_ratios=[1, 2.12])
+    klw.plot_response(tree, ax=left).set_ylabel("Dry weight of a plant")
+    klw.plot_weights(tree, ax=right)
+    figure.savefig(HERE / "groups.png", dpi=100)
+
+
 if __name__ == "__main__":
+    draw_groups()
     tree = klw.compare(
         klw.read_column(HERE.parents[1] / "examples" / "portpirie.csv"), TAILS, rng=1, folds=None
     )
