@@ -4,7 +4,7 @@ import pandas as pd
 import xarray as xr
 from common import SHIFT, Run, main
 from scipy import stats
-from scoring import by_method, compared_methods, trouble, worst_loss
+from scoring import all_methods, by_method, trouble, with_error, worst_loss
 
 import klweights as klw
 
@@ -56,12 +56,7 @@ def draw(run: Run, name: str, runs: xr.Dataset) -> None:
 def point_nulls(run: Run) -> None:
     count = run.size(200, 10)
     deltas = run.size(DELTAS, [0, 3])
-    methods = compared_methods(count) | {
-        "Regularized m=n": klw.Regularized(m="n", n_resamples=count),
-        "Harris parametric": klw.Harris(parametric=True, n_resamples=count),
-        "Akaike BIC": klw.Akaike("bic"),
-        "SpikeAndSlab Cauchy": klw.SpikeAndSlab("cauchy"),
-    }
+    methods = all_methods(count)
     sizes = run.size([10, 30, 100], [30])
     models = ["Poisson", "Binomial", "Student t"]
     normals = run.simulate(klw.sweep(normal, n=sizes, delta=deltas), methods, 1000, m=[1, "n"])
@@ -85,7 +80,7 @@ def point_nulls(run: Run) -> None:
             names=["model"],
         )
         run.csv(f"nulls-worst-{m}", losses)
-        cells = losses["worst loss"].map("{:.2f}".format) + losses["se"].map(" ± {:.2f}".format)
+        cells = with_error(losses["worst loss"], losses["se"])
         run.table(
             f"nulls-worst-{m}", cells.unstack("model").loc[losses.loc["Normal"].index, list(groups)]
         )

@@ -1,4 +1,4 @@
-"""The methods that studies 3 and 4 compare, and the summaries that they share."""
+"""The methods that studies 3 to 5 compare, and the summaries that they share."""
 
 from typing import Any
 
@@ -23,6 +23,19 @@ def compared_methods(n_resamples: int) -> dict[str, Any]:
         "PlugIn": klw.PlugIn(),
         "SpikeAndSlab": klw.SpikeAndSlab(),
     }
+
+
+def all_methods(n_resamples: int) -> dict[str, Any]:
+    return compared_methods(n_resamples) | {
+        "Regularized m=n": klw.Regularized(m="n", n_resamples=n_resamples),
+        "Harris parametric": klw.Harris(parametric=True, n_resamples=n_resamples),
+        "Akaike BIC": klw.Akaike("bic"),
+        "SpikeAndSlab Cauchy": klw.SpikeAndSlab("cauchy"),
+    }
+
+
+def with_error(values: pd.Series, errors: pd.Series) -> pd.Series:
+    return values.map("{:z.2f}".format) + errors.map(" ± {:.2f}".format)
 
 
 def by_method(values: xr.DataArray, column: str) -> pd.DataFrame:

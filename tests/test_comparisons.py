@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 from support import ROOT
+
+import klweights as klw
 
 FOLDER = ROOT / "comparisons"
 TABLE = re.compile(r"<!-- table (\S+) -->\n(.*?)<!-- end -->", re.DOTALL)
@@ -46,7 +48,13 @@ def test_quick_run_writes_every_table_result_and_figure(tmp_path, monkeypatch):
     assert TABLE.sub("", filled) == TABLE.sub("", page)
     assert written(tmp_path) == written(FOLDER)
     assert all(f"({path.as_posix()})" in page for path in written(FOLDER) if path.suffix == ".png")
-    for name in ("nulls-normal", "nulls-other", "gev"):
+    for name in (
+        "nulls-normal",
+        "nulls-other",
+        "gev",
+        "regressions-groups",
+        "regressions-selection",
+    ):
         results = pd.read_csv(tmp_path / "results" / f"{name}.csv")
         assert (results["failures"] == 0).all()
         assert (results["kl"] >= 0).all()
@@ -140,3 +148,138 @@ def test_the_page_gives_the_results_for_gev_tails():
     n_won = results.loc[finite[0], "cells won"]
     assert claim(r"least expected KL in (\d+) of the 15 cells") == (str(n_won),)
     assert f"{n_won} of 15" in (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+def full_model_kl(n, p):
+    """The expected KL of a plug-in Normal regression with p coefficients, over its own rows."""
+    log_ratio = special.digamma((n - p) / 2) + np.log(2 / n)
+    return (log_ratio + (n + p) / (n - p - 2) - 1) / 2
+
+
+def test_the_kl_of_a_regression_is_that_of_its_least_squares_fit():
+    study = script("regressions")
+    scenarios = {"dense": study["selection"](50, "dense")}
+    runs = klw.simulate(scenarios, {"full": study["full_model"]}, n_replicates=5, rng=1, n_jobs=1)
+    design = np.tile(study["covariates"]().assign(intercept=1), (2, 1))
+    true_mean = design @ [*study["SLOPES"]["dense"], 0]
+    for number, kl in enumerate(runs["kl"].values.ravel()):
+        y = klw.replay(runs, scenarios, "dense", number).x
+        fitted = design @ np.linalg.lstsq(design, y)[0]
+        variance = np.mean((y - fitted) ** 2)
+        squared_error = 1 + np.mean((fitted - true_mean) ** 2)
+        assert kl == pytest.approx((np.log(variance) + squared_error / variance - 1) / 2)
+
+
+def test_the_covariates_have_the_stated_moments():
+    covariates = script("regressions")["covariates"]()
+    (correlation,) = claim(r"with variances 1 and correlations ([\d.]+)")
+    expected = np.where(np.eye(5), 1, float(correlation))
+    assert covariates.cov(ddof=0).values == pytest.approx(expected)
+
+
+def test_the_controls_swap_weights_and_components():
+    study = script("regressions")
+    scenarios = {"pair": study["two_groups"](20, 2)}
+    methods = study["methods"](20)
+    runs = klw.simulate(scenarios, methods, n_replicates=1, rng=1, n_jobs=1)
+    replicate = klw.replay(runs, scenarios, "pair", 0)
+    for control, original, mixes_fits in [
+        ("Bootstrap on posteriors", "Bootstrap", False),
+        ("SpikeAndSlab on fits", "SpikeAndSlab", True),
+    ]:
+        inference = replicate.weigh(methods[control]).inference
+        assert inference.weights == pytest.approx(runs["weight"].sel(procedure=original).squeeze())
+        assert all(len(points.theta) == 1 for points in inference.points) == mixes_fits
+
+
+def regression_results(name, n_labels=3):
+    path = FOLDER / "results" / f"regressions-{name}.csv"
+    return pd.read_csv(path, index_col=list(range(n_labels)))
+
+
+def scaled(name, column="kl"):
+    """n times a column of the results, with a row for each cell and a column for each method."""
+    table = regression_results(name)[column].unstack("procedure")
+    return table.mul(table.index.get_level_values("n"), axis=0)
+
+
+def assert_stated(sentence, *values):
+    """The page has this sentence, with the values to two decimals in place of its braces."""
+    assert sentence.format(*(f"{value:.2f}" for value in values)) in " ".join(findings().split())
+
+
+@pytest.mark.parametrize(("name", "p"), [("groups", 2), ("selection", 6)])
+def test_the_full_model_has_its_closed_form(name, p):
+    full = regression_results(name).xs("Full model", level="procedure")
+    exact = full_model_kl(full.index.get_level_values("n").values, p)
+    assert (abs(full["kl"] - exact) < 3 * full["kl_mcse"]).all()
+
+
+@pytest.mark.parametrize("name", ["groups", "selection"])
+def test_the_page_tabulates_the_regressions(name):
+    shown = table_on_page(f"regressions-{name}").set_index("procedure", append=True)
+    means = shown.map(lambda cell: float(cell.split(" ± ")[0]))
+    results = scaled(name)
+    for (n, method), row in means.iterrows():
+        cells = results.loc[int(n), method].rename(lambda value: f"{value}")
+        in_order = cells[[column.split(" = ")[1] for column in row.index]]
+        assert row.values == pytest.approx(in_order.values, abs=0.0051)
+
+
+def test_the_page_gives_the_results_for_two_groups():
+    kl = scaled("groups")
+    lead = kl["Bootstrap"] - kl["SpikeAndSlab"]
+    assert_stated("beats `Bootstrap` at every δ**, by {} to {}.", lead[20].min(), lead[20].max())
+
+    on_fits = (kl["SpikeAndSlab on fits"] - kl["Bootstrap"])[20]
+    assert on_fits.min().round(2) >= 0
+    assert_stated("no better than `Bootstrap`'s, and up to {} worse.", on_fits.max())
+
+    z = (lead / scaled("groups", "kl_diff_mcse")["Bootstrap"])[100]
+    clear = claim(r"clearly ahead at δ = (\d) and (\d), and clearly behind at δ = (\d) and (\d)")
+    assert list(map(int, clear)) == [*z.index[z < -2], *z.index[z > 2]]
+
+
+def test_the_page_gives_the_results_for_selection():
+    kl = scaled("selection")
+    lead = (kl["Bootstrap"] - kl["SpikeAndSlab"]).unstack("n")
+    gains = lead.drop("dense").values
+    losses = -lead.loc["dense"]
+    assert_stated("beats `Bootstrap` by {} to {} with no slope", gains.min(), gains.max())
+    assert_stated("loses by {} to {} with a dense one", losses.min(), losses.max())
+
+    on_fits = (kl["Bootstrap"] - kl["SpikeAndSlab on fits"])[100]
+    kept = on_fits.drop("dense")
+    assert (on_fits / lead[100] > 0.5).all()
+    assert_stated("still gains {} to {}, and loses {}.", kept.min(), kept.max(), -on_fits["dense"])
+
+
+def test_the_page_gives_the_losses_in_regressions():
+    results = regression_results("worst", 2)
+    groups = results.loc["two groups", "worst loss"]
+    selection = results.loc["selection", "worst loss"]
+    mean = results["mean loss"].unstack("study")
+    pair = ["Bootstrap", "SpikeAndSlab"]
+    assert_stated("level: {} for `Bootstrap` and {} for `SpikeAndSlab`", *groups[pair])
+    assert_stated("smaller worst loss in selection**, {} against {},", *selection[pair])
+    assert_stated("the larger mean loss, {} against {}.", *mean.loc[pair, "selection"])
+
+    assert groups.drop("Full model").idxmax() == "Regularized"
+    assert_stated("`Regularized` is level with it there, at {},", selection["Regularized"])
+    assert_stated("worst for two groups, at {}.", groups["Regularized"])
+    assert set(claim(r"\*\*([\w ]+) has the least mean loss in both")) == set(mean.idxmin())
+
+    costliest = ["PlugIn", "Full model", "Harris"]
+    assert set(selection.nlargest(4).index) == {*costliest, "Harris parametric"}
+    assert_stated("{} for `PlugIn`, {} for the full model, and {} for", *selection[costliest])
+    criteria = selection.filter(like="Akaike")
+    assert_stated("AIC, AICc or BIC leaves {} to {}.", criteria.min(), criteria.max())
+
+
+def test_the_page_gives_the_inclusion():
+    inclusion = regression_results("inclusion")
+    sparse = inclusion.xs((100, "sparse"), level=("n", "truth"))
+    assert_stated("get {} and {} from `Bootstrap`", *sparse.loc["Bootstrap"])
+    assert_stated("and {} and {} from `SpikeAndSlab`", *sparse.loc["SpikeAndSlab"])
+    harris = inclusion["idle"].xs("Harris", level="procedure")
+    assert_stated("whose mean inclusion is {} even for idle terms", harris.min())
