@@ -197,6 +197,12 @@ def test_a_group_with_no_events_gets_an_answer(method):
     assert fit.predictive.at({"arm": "A"}).pmf(1) < 0.06
 
 
+def test_the_difference_of_two_groups_with_no_events_is_not_a_number():
+    data = {"arm": list("ABC"), "wins": [0, 5, 0], "trials": [30] * 3}
+    estimates = klw.weigh("wins", ARMS, klw.Akaike(), data=data).estimates["differ"]
+    assert_allclose(list(estimates.values()), [1, -np.inf, np.inf, np.nan])
+
+
 def test_separation_by_a_number_is_an_error_and_fails_in_resamples():
     x = np.arange(12.0)
     hypotheses = {"same": klw.Binomial(n=1), "slope": klw.Binomial(n=1, p=linear("x"))}

@@ -22,6 +22,7 @@ from .tables import FAILURE_COUNTS, SCORES, comparison_table
 
 type Blocks = Iterator[str | Table]
 
+_MOST_PAIRS = 12
 _CLASSICAL_FIGURES = {
     "p_value": "p-value",
     "mean_p_value": "bootstrap mean p",
@@ -76,7 +77,8 @@ def _held_out(table: xr.Dataset) -> Blocks:
 def _classical(evidence: xr.Dataset) -> Blocks:
     interval = f"{100 * evidence.attrs['level']:g}% likelihood interval"
     rows = [["classical evidence", "test", *_CLASSICAL_FIGURES.values(), interval]]
-    for i in range(evidence.sizes["pair"]):
+    n_pairs = evidence.sizes["pair"]
+    for i in range(min(n_pairs, _MOST_PAIRS)):
         pair = {name: variable.values[i] for name, variable in evidence.variables.items()}
         width = pair["upper"] - pair["lower"]
         ends = ", ".join(significant(pair[end], width) for end in ("lower", "upper"))
@@ -84,6 +86,8 @@ def _classical(evidence: xr.Dataset) -> Blocks:
         within = "-" if np.isnan(pair["lower"]) else f"{pair['parameter']} in [{ends}]"
         rows.append([str(pair["pair"]), str(pair["test"]), *figures, within])
     yield Table(rows, words=(1, 5))
+    if n_pairs > _MOST_PAIRS:
+        yield f'These are the first {_MOST_PAIRS} of {n_pairs} pairs; tree["classical"] has them all.'
     yield "These classical figures are not weights, nor probabilities that a hypothesis is true."
 
 

@@ -11,6 +11,7 @@ from numpy import ndarray
 from ..data.observations import Observations
 from ..data.resamples import Resamples
 from ..fitting.coordinates import Coordinates
+from ..fitting.infinities import reported
 from ..fitting.model import Model
 from ..fitting.nesting import contains
 from ..hypotheses.fits import Fits, HoldOut
@@ -202,7 +203,7 @@ class Problem:
         """The estimates, with those of a group that has no events infinite."""
         if self.covariates is None:
             return self.estimates
-        return list(map(Model.reported, self.models, self.estimates))
+        return list(map(reported, self.models, self.estimates))
 
     @property
     def log_likelihood(self) -> ndarray:

@@ -18,7 +18,6 @@ from .regression import RegressionFitter
 
 _CELLS = 1 << 16  # points × rows evaluated at once
 _ROUNDING = 1e-12  # of a sum of coefficients, relative to its terms
-_RUN_OFF = 300.0  # on the link scale; only a fit that was pushed to its limit lies so far out
 
 
 class Model:
@@ -120,29 +119,6 @@ class Model:
                 known = np.where(design.owners == a, design.lower, 0.0)
                 ranges[:, a] = design.parameters(known[None], self.observations.covariates)[a]
         return self.family.can_produce(self.observations.values, *ranges)
-
-    def reported(self, coefficients: ndarray) -> ndarray:
-        """One fit's coefficients, with those of a group that has no events infinite."""
-        design = self.design
-        shown = coefficients.copy()
-        for a in design.sloped:
-            if self.family.parameters[a].closed and self.n_free:
-                intercept, *slopes = design.places[a]
-                columns = design.columns(a, self.observations.covariates)[:, 1:]
-                runs_off = abs(coefficients[slopes]) * np.ptp(columns, axis=0) > _RUN_OFF
-                usual = columns.mean(axis=0) @ (coefficients[slopes] * ~runs_off)
-                if abs(coefficients[intercept] + usual) > _RUN_OFF:
-                    shown[intercept] *= np.inf
-                shown[slopes] *= np.where(runs_off, np.inf, 1.0)
-        return shown
-
-    def reported_sum(self, coefficients: ndarray, place: int) -> float:
-        """The same for the coefficient, or the sum of them, whose bounds are in this place."""
-        value = float(self.design.to_box(coefficients)[place])
-        used = [place] if self.design.sums is None else self.design.sums[place] != 0
-        return (
-            value * np.inf if value and np.isinf(self.reported(coefficients)[used]).any() else value
-        )
 
     def bounds_hit(self, coefficients: ndarray) -> dict[str, ndarray]:
         """For each finite bound of a free coefficient, as "name=value", which fits lie on it."""

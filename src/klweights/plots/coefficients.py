@@ -11,6 +11,7 @@ from numpy import ndarray
 from ..core.coefficients import in_common
 from ..core.problem import Problem
 from ..diagnostics.intervals import Mixtures, Uncertainty
+from ..fitting.infinities import with_infinities
 from ..fitting.model import Model
 from ..kernels.links import Link
 from .bins import view, widen
@@ -24,7 +25,7 @@ from .canvas import (
     name_rows,
     set_title,
 )
-from .coefficient_values import ranges, shared_names, with_infinities
+from .coefficient_ranges import ranges, shared_names
 from .heaviest import choose_hypotheses, heaviest_note
 from .results import COVARIATES, Data, Labels, Result, Results, choose_labels, featured, read
 from .styles import GREY, Style, ink

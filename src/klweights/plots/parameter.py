@@ -10,10 +10,11 @@ from numpy import ndarray
 from ..core.coefficients import in_common
 from ..core.predictive import Points
 from ..core.problem import Problem
+from ..fitting.infinities import with_infinities
 from ..methods.resampling import mix_resample_fits
 from .bins import bin_edges, view, widen
 from .canvas import Canvas
-from .coefficient_values import ranges, shared_names, with_infinities
+from .coefficient_ranges import ranges, shared_names
 from .marginal import Marginal
 from .results import Data, Labels, Need, Result, choose_labels, featured, read
 from .styles import GREY, Style

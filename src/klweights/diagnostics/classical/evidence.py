@@ -13,6 +13,7 @@ from scipy import special
 from ...core.inference import NotApplicable
 from ...core.problem import Problem
 from ...core.seeds import as_seed
+from ...fitting.infinities import reported_sum
 from ...fitting.model import Model
 from ...hypotheses.fits import Fits
 from ...hypotheses.named import Hypotheses
@@ -35,7 +36,7 @@ def _describe(pair: Pair, n: int, fit: Callable[[Model], Fits], quantile: float)
     value = estimate = lower = upper = math.nan
     if (place := pair.tested) is not None:
         value = pair.held[place]
-        estimate = pair.alternative.reported_sum(best.theta[0], place)
+        estimate = reported_sum(pair.alternative, best.theta[0], place)
         lower, upper = likelihood_interval(pair.alternative, best, place, quantile)
     return {
         "null": pair.null_name,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...fitting.coordinates import Coordinates
+from ...fitting.infinities import reported_sum
 from ...fitting.model import Model
 from ...hypotheses.fits import Fits
 
@@ -74,7 +75,7 @@ def likelihood_interval(model: Model, best: Fits, place: int, quantile: float) -
     is_slope = design.owners[place] in design.sloped
     ends = []
     for bound in design.lower[place], design.upper[place]:
-        if math.isinf(bound) and model.reported_sum(best.theta[0], place) == bound:
+        if math.isinf(bound) and reported_sum(model, best.theta[0], place) == bound:
             ends.append(bound)
             continue
         reachable = (
