@@ -87,7 +87,7 @@ def _classical(evidence: xr.Dataset) -> Blocks:
         rows.append([str(pair["pair"]), str(pair["test"]), *figures, within])
     yield Table(rows, words=(1, 5))
     if n_pairs > _MOST_PAIRS:
-        yield f'These are the first {_MOST_PAIRS} of {n_pairs} pairs; tree["classical"] has them all.'
+        yield f'These are the first {_MOST_PAIRS} of {n_pairs} pairs in tree["classical"].'
     yield "These classical figures are not weights, nor probabilities that a hypothesis is true."
 
 
