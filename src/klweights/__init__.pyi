@@ -55,6 +55,8 @@ from .methods.akaike import Akaike as Akaike
 from .methods.bootstrap import Bootstrap as Bootstrap
 from .methods.fixed_weights import FixedWeights as FixedWeights
 from .methods.harris import Harris as Harris
+from .methods.integrated_scores import IntegratedStacking as IntegratedStacking
+from .methods.integrated_scores import PseudoBMA as PseudoBMA
 from .methods.plug_in import PlugIn as PlugIn
 from .methods.regularized import Regularized as Regularized
 from .methods.spike_and_slab import SpikeAndSlab as SpikeAndSlab

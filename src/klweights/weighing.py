@@ -10,7 +10,7 @@ from .core.seeds import as_seed
 from .diagnostics.probability_ratio import probability_ratio
 from .diagnostics.return_levels import return_levels
 from .hypotheses.named import Hypotheses
-from .methods.bootstrap import Bootstrap
+from .methods.bootstrap import DEFAULT_METHOD
 from .methods.function import as_method
 from .results.report import weighing_report
 
@@ -72,8 +72,9 @@ def weigh(
     hypotheses
         A dict of names to hypotheses.
     method
-        `Bootstrap()` by default. A plain `function(x, hypotheses)` that returns weights will also
-        do.
+        By default `Bootstrap(components="integrated")`: the thesis's weights, on components that
+        carry the parameters' uncertainty. A plain `function(x, hypotheses)` that returns weights
+        will also do.
     data
         The columns that `x`, `counts` and the hypotheses name: a pandas or Polars DataFrame, or a
         dict.
@@ -96,7 +97,7 @@ def weigh(
     >>> fit.weights.values.round(3)
     array([0.383, 0.617])
     """
-    method = Bootstrap() if method is None else as_method(method)
+    method = DEFAULT_METHOD if method is None else as_method(method)
     problem = Problem.of_user_data(
         x,
         hypotheses,

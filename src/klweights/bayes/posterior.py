@@ -65,9 +65,10 @@ def check_error(name: str, error: float) -> None:
         warnings.warn(message, PosteriorWarning, stacklevel=3)
 
 
-def _points(
+def as_points(
     hypothesis: Hypothesis, theta: ndarray, log_weights: ndarray, log_probability: float
 ) -> Points:
+    """With the support of the true predictive, and weights that add up to the probability."""
     if (widest := widest_point(hypothesis, theta)) is not None:
         theta = np.vstack([theta, widest])
         least = min(log_weights.min(), log_weights.max() - _WIDEST_DEPTH)
@@ -94,7 +95,7 @@ def combine(
     weights = np.exp(log_weights)
     mcse = weights * np.linalg.norm((np.eye(problem.k) - weights) * errors, axis=1)
     points = [
-        _points(hypothesis, posterior.theta, posterior.log_weights, log_weight)
+        as_points(hypothesis, posterior.theta, posterior.log_weights, log_weight)
         for hypothesis, posterior, log_weight in zip(
             problem.listed, posteriors, log_weights, strict=True
         )
@@ -108,6 +109,7 @@ def combine(
         mcse=mcse,
         log_evidence=log_evidence,
         kind=WeightKind.POSTERIOR,
+        components="posterior",
         diagnostics=diagnostics,
         subtrees=subtrees or {},
     )

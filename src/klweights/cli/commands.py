@@ -70,7 +70,9 @@ def weigh(
     covariates = inputs.at(at, hypotheses, has_periods=bool(periods))
     if method and len(method) > 1:
         raise ValueError("weigh takes one method: use klweights compare for several.")
-    (chosen,) = inputs.methods(method or ["Bootstrap"], resamples, engine, len(hypotheses)).values()
+    (chosen,) = inputs.methods(
+        method or ["Bootstrap(components=integrated)"], resamples, engine, len(hypotheses)
+    ).values()
     inputs.check_outputs(file, save)
     data = inputs.read(
         file,

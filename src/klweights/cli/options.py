@@ -44,7 +44,12 @@ Subsets = Annotated[
 ]
 Method = Annotated[
     list[str] | None,
-    Option("--method", "-M", metavar="TEXT", help=f"{_METHODS} By default, Bootstrap."),
+    Option(
+        "--method",
+        "-M",
+        metavar="TEXT",
+        help=f"{_METHODS} By default, Bootstrap(components=integrated).",
+    ),
 ]
 Methods = Annotated[
     list[str] | None,
@@ -52,7 +57,7 @@ Methods = Annotated[
         "--method",
         "-M",
         metavar="[LABEL=]TEXT",
-        help=f"{_METHODS} Repeat it for each. By default, seven.",
+        help=f"{_METHODS} Repeat it for each. By default, eight.",
     ),
 ]
 Resamples = Annotated[

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ..data.table import label_text
+from ..diagnostics.return_levels import FIT_MEANING, MEANINGS, PERIOD_MEANING
 from ..io.atomic_write import atomic_write
 from ..io.reading import Column
 from ..results.report import weighing_report
@@ -16,8 +18,6 @@ from ..weighing import Weighing
 
 if TYPE_CHECKING:
     import xarray as xr
-
-_LEVEL_COLUMNS = ("period", "return_level", "lower", "upper")
 
 
 def announce(data: Column, *, as_json: bool) -> None:
@@ -58,23 +58,42 @@ def _levels_json(levels: xr.Dataset) -> dict[str, Any]:
     return {**levels.attrs, "levels": _records(levels)}
 
 
-def _levels_blocks(levels: dict[str, xr.Dataset]) -> list[str | Table]:
-    if not levels:
-        return []
-    rows: list[tuple[str, ...]] = [("return period", "level", "lower", "upper")]
-    by_interval: dict[str, list[str]] = {}
+def _level_rows(table: xr.Dataset, columns: list[str]) -> Iterator[tuple[str, ...]]:
+    for record in _records(table):
+        scale = 10 * (record["upper"] - record["lower"])  # the digits resolve a tenth of that
+        covariates = (
+            f"{name}={label_text(record[str(name)])}" for name in table.coords if name != "period"
+        )
+        row_name = ", ".join([f"{record['period']:g}", *covariates])
+        yield row_name, *(significant(record[name], scale) for name in columns)
+
+
+def _levels_blocks(levels: dict[str, xr.Dataset]) -> Iterator[str | Table]:
+    """A table for each kind of interval, with the mixture of each method that has that kind."""
+    by_kind: dict[str, dict[str, xr.Dataset]] = {}
     for label, table in levels.items():
-        for record in _records(table):
-            period, level, lower, upper = (record.pop(name) for name in _LEVEL_COLUMNS)
-            scale = 10 * (upper - lower)  # so that the digits resolve a tenth of the interval
-            shown = (significant(value, scale) for value in (level, lower, upper))
-            covariates = (f"{name}={label_text(value)}" for name, value in record.items())
-            row_name = ", ".join([f"{period:g}", *covariates, *[label] * (len(levels) > 1)])
-            rows.append((row_name, *shown))
-        interval = f"{table.attrs['level']:.0%} {table.attrs['interval']}"
-        by_interval.setdefault(interval, []).append(label)
-    notes = [f"Intervals of {', '.join(labels)}: {kind}." for kind, labels in by_interval.items()]
-    return [Table(rows), *notes]
+        by_kind.setdefault(f"{table.attrs['level']:.0%}, {table.attrs['interval']}", {})[label] = (
+            table
+        )
+    for place, (kind, tables) in enumerate(by_kind.items()):
+        first = next(iter(tables.values()))
+        mixtures = {
+            "mixture" if len(levels) == 1 else f"mixture[{label}]": own["mixture"]
+            for label, own in tables.items()
+        }
+        fits = [] if place else [str(name) for name in first.data_vars if name not in MEANINGS]
+        columns = ["return_level", "lower", "upper", *mixtures, *fits]
+        yield Table(
+            [
+                ("return period", "level", *columns[1:]),
+                *_level_rows(first.assign(mixtures), columns),
+            ]
+        )
+        yield f"Interval: {kind}."
+    if levels:
+        yield f"level is {MEANINGS['return_level']}."
+        yield f"mixture is {MEANINGS['mixture']}, and fit {FIT_MEANING}."
+        yield PERIOD_MEANING
 
 
 def show_weighing(data: Column, fit: Weighing, levels: xr.Dataset | None, *, as_json: bool) -> None:

@@ -17,7 +17,7 @@ from ..diagnostics.classical.evidence import evidence_for
 from ..hypotheses.named import Hypotheses, check_hypotheses
 from ..limits import check_count
 from ..methods.akaike import Akaike
-from ..methods.bootstrap import Bootstrap
+from ..methods.bootstrap import DEFAULT_METHOD, Bootstrap
 from ..methods.function import as_method
 from ..methods.harris import Harris
 from ..methods.regularized import Regularized
@@ -47,6 +47,7 @@ def default_methods(engine: Literal["quadrature", "pymc"] = "pymc") -> dict[str,
     """The methods that `compare` runs by default, by label. `engine` is for `SpikeAndSlab`."""
     return {
         "Bootstrap": Bootstrap(),
+        "Bootstrap integrated": DEFAULT_METHOD,
         "Bootstrap m=n": Bootstrap(m="n"),
         "Regularized": Regularized(),
         "Stacking": Stacking(),

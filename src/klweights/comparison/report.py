@@ -110,6 +110,11 @@ def _method_notes(tree: xr.DataTree, table: xr.Dataset) -> Blocks:
     yield from bound_notes(diagnostics[shown], names)
     for label in labels:
         yield from (f"{label}: {note}" for note in method_notes(diagnostics[label], names))
+        for name, basis in json.loads(
+            subtree(tree, label).attrs.get("component_notes", "{}")
+        ).items():
+            if name in names:
+                yield f"{label}: the component of {name} rests on {basis}."
 
 
 def _of_methods(tree: xr.DataTree, table: xr.Dataset) -> Blocks:

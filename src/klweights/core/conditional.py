@@ -1,6 +1,6 @@
 """The predictive of hypotheses with covariates."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -84,17 +84,15 @@ class ConditionalPredictive:
 
     event_shape = ()
 
-    def __init__(
-        self, points: Sequence[Points], covariates: Covariates, trials: str | None
-    ) -> None:
+    def __init__(self, parts: Iterable[Part], covariates: Covariates, trials: str | None) -> None:
         self._covariates = covariates
         self._trials = trials
         self.parts = [
-            (part.select(kept), design)
-            for part, design in zip(points, covariates.designs, strict=True)
-            if (kept := part.log_weights > -np.inf).any()
+            (points.select(kept), design)
+            for points, design in parts
+            if (kept := points.log_weights > -np.inf).any()
         ]
-        self.discrete = points[0].family.discrete
+        self.discrete = self.parts[0][0].family.discrete
 
     def __repr__(self) -> str:
         return f"<Predictive given {', '.join(self._covariates.table.names)}: use .at()>"

@@ -1,6 +1,6 @@
 """What every method returns, and what makes a method."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -47,10 +47,12 @@ class Inference:
         Each hypothesis's PyMC fit by name, as an ArviZ DataTree.
     kind
         What the weights are: "posterior probability" for a Bayesian method.
+    components
+        What the points are: "full", "resampled", "integrated", "posterior" or the method's "own".
     """
 
     weights: ndarray
-    points: list[Points]
+    points: Sequence[Points]
     mcse: ndarray | Callable[[], ndarray] | None = None
     replicates: ndarray | None = None
     resample_estimates: list[ndarray] | None = None
@@ -60,6 +62,7 @@ class Inference:
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
     subtrees: Mapping[str, Any] = field(default_factory=dict)
     kind: WeightKind = WeightKind.GIVEN
+    components: str = "own"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kind", WeightKind(self.kind))
@@ -67,6 +70,11 @@ class Inference:
     @property
     def is_bayesian(self) -> bool:
         return self.kind is WeightKind.POSTERIOR
+
+    @property
+    def has_posterior(self) -> bool:
+        """Whether the points, too, are those of a Bayesian method."""
+        return self.is_bayesian and self.components not in ("full", "integrated")
 
 
 @runtime_checkable
@@ -86,4 +94,6 @@ def predictive_of(problem: Problem, method: Method, inference: Inference) -> Any
     trials = problem.listed[0].trials
     if problem.covariates is None:
         return Predictive(inference.points, trials)
-    return ConditionalPredictive(inference.points, problem.covariates, trials)
+    return ConditionalPredictive(
+        zip(inference.points, problem.designs, strict=True), problem.covariates, trials
+    )

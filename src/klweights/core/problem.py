@@ -1,7 +1,7 @@
 """Data and hypotheses, checked and fitted once for any number of methods."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -92,6 +92,7 @@ class Problem:
             )
         self.n_jobs = check_jobs(n_jobs)
         self.progress = progress
+        self._shared: dict[Hashable, Any] = {}
         self.n_free = np.array([design.n_free for design in self.designs])
 
     @classmethod
@@ -106,12 +107,18 @@ class Problem:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Fitters hold addresses of compiled code, which mean nothing in another process.
-        state = {"_fits": self._fits} if "_fits" in vars(self) else {}
+        state = {"fits": self.fits} if "fits" in vars(self) else {}
         return Problem, (self.sample, self.hypotheses), state
 
     def with_sample(self, sample: Sample, *, progress: bool = False) -> "Problem":
         """The same hypotheses on a part of the data, or on other values at their covariates."""
         return Problem(sample, self.hypotheses, n_jobs=self.n_jobs, progress=progress)
+
+    def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Work that several methods need, which the first of them does."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]
 
     @property
     def n_threads(self) -> int:
@@ -165,7 +172,8 @@ class Problem:
         return f"the value {self.x[row]} at row {row if sources is None else sources[row]}"
 
     @cached_property
-    def _fits(self) -> list[Fits]:
+    def fits(self) -> list[Fits]:
+        """Those on the whole data."""
         fits = self.fit(self.observations.whole)
         for (name, hypothesis), fit in zip(self.hypotheses.items(), fits, strict=True):
             if np.isnan(fit.theta).any():
@@ -179,14 +187,14 @@ class Problem:
         if all(
             np.isfinite(theta).all() for theta in estimates
         ):  # else they cannot be computed with
-            self._fits = [
+            self.fits = [
                 Fits(theta[None], np.array([maximum]), np.zeros(1))
                 for theta, maximum in zip(estimates, log_likelihood, strict=True)
             ]
 
     def require_fits(self) -> None:
         """Raise now, before any long work, if a hypothesis has no maximum on the data."""
-        _ = self._fits
+        _ = self.fits
 
     def bounds_hit(self, estimates: list[ndarray]) -> dict[str, dict[str, ndarray]]:
         """For each hypothesis and each of its bounds, which of its estimates lie on that bound."""
@@ -196,7 +204,7 @@ class Problem:
     @property
     def estimates(self) -> list[ndarray]:
         """Each hypothesis's restricted maximum-likelihood coefficients."""
-        return [fit.theta[0] for fit in self._fits]
+        return [fit.theta[0] for fit in self.fits]
 
     @cached_property
     def reported_estimates(self) -> list[ndarray]:
@@ -207,7 +215,7 @@ class Problem:
 
     @property
     def log_likelihood(self) -> ndarray:
-        return np.array([fit.log_likelihood[0] for fit in self._fits])
+        return np.array([fit.log_likelihood[0] for fit in self.fits])
 
     def log_density(self, values: ndarray) -> ndarray:
         """The (value, hypothesis) log densities under the fits on the whole data.

@@ -122,6 +122,11 @@ class MethodResult:
         }
 
     @cached_property
+    def component_notes(self) -> dict[str, str]:
+        """By hypothesis, what stands for an integrated component where flat priors give none."""
+        return getattr(self.inference.points, "notes", {})
+
+    @cached_property
     def predictive(self) -> Any:
         """A `Predictive` or, with covariates, what gives one by `at`."""
         return predictive_of(self.problem, self.method, self.inference)

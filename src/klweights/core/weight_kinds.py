@@ -8,6 +8,7 @@ class WeightKind(enum.StrEnum):
     POSTERIOR = "posterior probability"
     RESAMPLE_SHARE = "resample share"
     CRITERION = "criterion weight"
+    SCORE = "score weight"
     SELECTION = "selection"
     GIVEN = "given weight"
 
@@ -35,6 +36,10 @@ _MEANINGS = {
     ),
     WeightKind.CRITERION: (
         "A weight is a relative likelihood, penalised for free parameters; "
+        f"it is neither {_SHARE} nor {_TRUTH}."
+    ),
+    WeightKind.SCORE: (
+        "A weight is a relative leave-one-out likelihood, averaged over reweighted rows; "
         f"it is neither {_SHARE} nor {_TRUTH}."
     ),
     WeightKind.SELECTION: (

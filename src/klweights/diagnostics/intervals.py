@@ -1,152 +1,180 @@
-"""An interval for any quantity of the predictive, from the mixtures that show its uncertainty."""
+"""Calibrated intervals for any quantity of the parameters.
+
+Weights that are chosen for the next value say little of a far tail, and percentiles of resamples
+are too narrow. So a frequentist method's intervals come from the flat-prior posteriors of the
+widest models, whatever its weights. A Bayesian method's come from its own posterior.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
+from scipy import special
 
-from ..core.inference import Method, NotApplicable
-from ..core.mixtures import Components
-from ..core.predictive import Points
-from ..core.reruns import successful_reruns
+from ..bayes.integrated import FLAT, Integrated
+from ..core.conditional import AnyPredictive, ConditionalPredictive, Part
+from ..core.covariates import Covariates
+from ..core.inference import NotApplicable
+from ..core.predictive import Predictive
+from ..core.problem import Problem
+from ..core.reruns import without_sampling
 from ..core.result import MethodResult
-from ..hypotheses.design import Design
-from ..limits import MAX_RESAMPLES, check_count, check_level
+from ..hypotheses.family import Family
+from ..kernels.links import to_link
+from ..limits import check_level
 from ..methods.fixed_weights import FixedWeights
-from ..methods.resampling import has_fit
+from ..methods.spike_and_slab import SpikeAndSlab
+from .widest import Union, open_ends, widened, widest_unions, with_hypothesis
 
-N_RESAMPLES = 500
+_N_POINTS = 1500  # so that a few dozen lie beyond each end of an interval
+_PLAUSIBLE = 0.05  # a model's Akaike weight, relative to the greatest
+# A posterior presses on an end of a range if it has this mass within this share of the range.
+_PRESSING = 0.01
+_NEAR_END = 0.1
 
-
-class Mixtures(NamedTuple):
-    """Some equally built mixtures, whose components hold coefficients."""
-
-    parts: list[tuple[Components, Design]]
-    chance: ndarray  # of each mixture
-    is_exact: bool  # otherwise each stands for a stretch of a continuum
-
-    def at(self, covariates: ndarray) -> list[Components]:
-        """With the parameters at one coded row."""
-        components = []
-        for part, design in self.parts:
-            points = part.theta.reshape(-1, part.theta.shape[2])
-            theta = design.parameters(points, covariates[None])[..., 0].T
-            components.append(part._replace(theta=theta.reshape(*part.weights.shape, -1)))
-        return components
+# From a family and its (point, parameter) values at each of some rows, to (point, value) ones.
+type Quantity = Callable[[Family, list[ndarray]], ndarray]
 
 
-class Uncertainty(NamedTuple):
-    batches: list[Mixtures]
-    attrs: dict[str, Any]
+def weighted_quantiles(
+    values: ndarray, weights: ndarray, level: float, is_exact: Any = False
+) -> ndarray:
+    """Equal-tailed ends. A NaN does not count.
 
-    def interval(self, quantity: Callable[[Mixtures], ndarray], *, is_discrete: bool) -> ndarray:
-        """The (value, end) quantiles of (mixture, value) quantities. A NaN does not count."""
-        values = np.concatenate([quantity(batch) for batch in self.batches])
-        chance = np.concatenate([batch.chance for batch in self.batches])
-        is_exact = np.concatenate([np.full(len(b.chance), b.is_exact) for b in self.batches])
-        level = self.attrs["level"]
-        tails = np.array([1 - level, 1 + level]) / 2
-        return np.array(
-            [_quantiles(own, chance, tails, is_exact | is_discrete) for own in values.T]
-        )
-
-
-def _quantiles(values: ndarray, weights: ndarray, tails: ndarray, is_exact: ndarray) -> ndarray:
-    """A quantile is interpolated across the stretch for which a point stands."""
+    A point that is not exact stands for a stretch of a continuum, and is interpolated across.
+    """
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     if not weights[order].any():
         return np.full(2, np.nan)
-    weights = weights[order] / weights[order].sum()
-    reach = np.where(is_exact[order], weights / 2, 0.0)
-    middle = np.cumsum(weights) - weights / 2
+    shares = weights[order] / weights[order].sum()
+    reach = np.where(np.broadcast_to(is_exact, values.shape)[order], shares / 2, 0.0)
+    middle = np.cumsum(shares) - shares / 2
     knots = np.maximum.accumulate(np.column_stack([middle - reach, middle + reach]).ravel())
-    return np.interp(tails, knots, np.repeat(values[order], 2))
+    return np.interp([(1 - level) / 2, (1 + level) / 2], knots, np.repeat(values[order], 2))
 
 
-def _posterior_points(weighing: MethodResult) -> list[Mixtures]:
-    batches = []
-    for part, design in zip(weighing.inference.points, weighing.problem.designs, strict=True):
-        if (part.log_weights > -np.inf).any():
-            each = Components(part.family, part.theta[None], np.ones((1, len(part.theta))))
-            batches.append(Mixtures([(each, design)], np.exp(part.log_weights), not design.n_free))
-    return batches
+class Uncertainty(NamedTuple):
+    predictive: AnyPredictive
+    posteriors: list[list[Part]]  # an interval spans those of all of these
+    attrs: dict[str, Any]
+
+    def interval(
+        self, quantity: Quantity, rows: Sequence[ndarray], *, is_discrete: bool
+    ) -> ndarray:
+        """(value, end). The quantity gets the parameters at each of some coded rows."""
+        ends = np.array(
+            [
+                self._of_posterior(parts, quantity, np.array(rows), is_discrete)
+                for parts in self.posteriors
+            ]
+        )
+        return np.column_stack([np.fmin.reduce(ends[..., 0]), np.fmax.reduce(ends[..., 1])])
+
+    def _of_posterior(
+        self, parts: list[Part], quantity: Quantity, rows: ndarray, is_discrete: bool
+    ) -> list[ndarray]:
+        values = np.concatenate(
+            [quantity(p.family, list(design.parameters(p.theta, rows).T)) for p, design in parts]
+        )
+        log_weights = np.concatenate([points.log_weights for points, _ in parts])
+        weights = np.exp(log_weights - log_weights.max())
+        is_exact = np.concatenate(
+            [np.full(len(p.theta), is_discrete or not design.n_free) for p, design in parts]
+        )
+        return [weighted_quantiles(own, weights, self.attrs["level"], is_exact) for own in values.T]
 
 
-def _replicates(weighing: MethodResult) -> tuple[list[Mixtures], int]:
-    """Each resample's mixture of its own fits, and how many resamples have none."""
+def _predictive(problem: Problem, parts: list[Part]) -> AnyPredictive:
+    if problem.covariates is None:
+        return Predictive(points for points, _ in parts)
+    return ConditionalPredictive(parts, problem.covariates, trials=None)
+
+
+def _integrate(problem: Problem, union: Union) -> tuple[Integrated, float]:
+    """Its posterior, and half its AIC."""
+    name = " or ".join(union.names)
+    fit = union.model.fit()
+    if np.isnan(fit.theta).any():
+        raise ValueError(f"There is no interval, as {name!r} has no fit: {fit.cause}.")
+    wide = with_hypothesis(union.model, widened(union.model.hypothesis, union.is_open, problem.x))
+    return Integrated(
+        name, wide, union.model, fit, _N_POINTS
+    ), union.model.n_free - fit.log_likelihood[0]
+
+
+def _calibrated(problem: Problem, used: ndarray) -> tuple[list[Part], list[list[Part]], str]:
+    """The parts of the predictive, the plausible posteriors, and what they are in words."""
+    unions = widest_unions(problem, used)
+    integrals, criteria = zip(*(_integrate(problem, union) for union in unions), strict=True)
+    log_weights = special.log_softmax(-np.array(criteria))
+    parts = []
+    posteriors = []
+    names = []
+    for union, integral, log_weight in zip(unions, integrals, log_weights, strict=True):
+        if log_weight > -np.inf:
+            parts.append((integral.points(log_weight, len(unions)), union.model.design))
+        if log_weight > log_weights.max() + np.log(_PLAUSIBLE):
+            posteriors.append([(integral.points(), union.model.design)])
+            names.append(" or ".join(sorted(union.names, key=problem.names.index)))
+            names[-1] += "" if integral.basis == FLAT else f" (from {integral.basis})"
+    return parts, posteriors, f"flat-prior posterior of {', and of '.join(names)}"
+
+
+def _presses_on_open_end(weighing: MethodResult) -> bool:
+    mass = 0.0
+    for hypothesis, points in zip(weighing.problem.listed, weighing.inference.points, strict=True):
+        for end, a in np.argwhere(open_ends(hypothesis)):
+            bounds = hypothesis.lower[a], hypothesis.upper[a]
+            if bounds[end] != (hypothesis.family.parameters[a].widest or bounds)[end]:
+                reach = _NEAR_END * np.ptp(
+                    to_link(hypothesis.family.parameters[a].link, np.array(bounds))
+                )
+                links = to_link(
+                    hypothesis.family.parameters[a].link, np.append(points.theta[:, a], bounds[end])
+                )
+                mass += np.exp(points.log_weights[abs(links[:-1] - links[-1]) < reach]).sum()
+    return mass > _PRESSING
+
+
+def _without_open_ends(weighing: MethodResult) -> MethodResult:
+    """A spike-and-slab result anew with wider ranges, if its posterior presses on an end."""
+    if not isinstance(weighing.method, SpikeAndSlab) or not _presses_on_open_end(weighing):
+        return weighing
     problem = weighing.problem
-    inference = weighing.inference
-    assert inference.replicates is not None
-    assert inference.resample_estimates is not None
-    weights = inference.replicates * has_fit(inference.resample_estimates)
-    kept = weights.sum(axis=1) > 0
-    weights = weights[kept] / weights[kept].sum(axis=1, keepdims=True)
-    fits = zip(
-        problem.listed, problem.designs, inference.resample_estimates, weights.T, strict=True
-    )
-    parts = [
-        (Components(hypothesis.family, theta[kept][None, used], share[None, used], used), design)
-        for hypothesis, design, theta, share in fits
-        if (used := share > 0).any()  # a fit of no weight may be NaN
-    ]
-    probability = inference.resample_probability
-    chance = np.ones(len(weights)) if probability is None else probability[kept]
-    lost = inference.diagnostics.get("dropped_resamples", 0) + int((~kept).sum())
-    return [Mixtures(parts, chance, probability is not None)], lost
-
-
-def _one_mixture(points: Sequence[Points], designs: Sequence[Design]) -> Mixtures:
-    parts = [
-        (Components(family, theta[kept, None], np.exp(log_weights[kept, None])), design)
-        for (family, theta, log_weights), design in zip(points, designs, strict=True)
-        if (kept := log_weights > -np.inf).any()
-    ]
-    return Mixtures(parts, np.ones(1), is_exact=False)
-
-
-def _reruns(weighing: MethodResult, method: Method, n_resamples: int) -> tuple[list[Mixtures], int]:
-    problem = weighing.problem
-    rng = np.random.default_rng([weighing.seed, 1])
-    if problem.n == 1:
-        raise ValueError("One count cannot be resampled for an interval: use SpikeAndSlab.")
-    order = np.argsort(problem.observations.labels, kind="stable")
-    samples = (problem.sample.take(rng.choice(order, problem.n)) for _ in range(n_resamples))
-    runs = successful_reruns(problem, method, samples, n_resamples, rng)
-    batches = [_one_mixture(outcome.inference.points, problem.designs) for _, outcome in runs]
-    return batches, n_resamples - len(batches)
-
-
-def _bootstrap(weighing: MethodResult, n_resamples: int) -> tuple[str, list[Mixtures], int]:
-    """What was resampled, the mixtures, and the number of resamples that failed."""
-    inference = weighing.inference
-    if inference.replicates is not None and inference.resample_estimates is not None:
-        return "the method's own resamples", *_replicates(weighing)
+    named = {name: widened(h, open_ends(h), problem.x) for name, h in problem.hypotheses.items()}
+    sample = problem.sample
+    if sample.covariates is not None:
+        sample = sample._replace(
+            covariates=Covariates(sample.covariates.table, sample.covariates.counts, named)
+        )
     try:
-        return "the method rerun on resamples", *_reruns(weighing, weighing.method, n_resamples)
+        return MethodResult.run(
+            Problem(sample, named), without_sampling(weighing.method), weighing.seed
+        )
     except NotApplicable:
-        reruns = _reruns(weighing, FixedWeights(inference.weights), n_resamples)
-        return "weights held fixed as the method cannot be rerun", *reruns
+        return weighing
 
 
-def uncertainty(weighing: MethodResult, level: float, n_resamples: int) -> Uncertainty:
-    """For equal-tailed intervals at `level`. The attribute `interval` says what they are:
-
-    - for a Bayesian method, posterior quantiles of the quantity of a parameter point;
-    - for a method that resamples, percentiles of the quantity of each resample's own mixture;
-    - for any other, percentiles over `n_resamples` resamples on which the method is run again,
-      seeded by the result's own seed. If it cannot be, the weights stay fixed and the fits vary.
-    """
+def uncertainty(weighing: MethodResult, level: float) -> Uncertainty:
+    """For equal-tailed intervals at `level`. The attribute `interval` says what they are."""
     check_level(level)
-    check_count("n_resamples", n_resamples, 2, MAX_RESAMPLES)
-    if weighing.inference.is_bayesian:
-        attrs = {"level": level, "interval": "posterior credible"}
-        return Uncertainty(_posterior_points(weighing), attrs)
-    kind, batches, n_failed = _bootstrap(weighing, n_resamples)
-    attrs = {
-        "level": level,
-        "interval": f"bootstrap percentile, {kind}",
-        "n_resamples": sum(len(batch.chance) for batch in batches),
-        "failed_resamples": n_failed,
-    }
-    return Uncertainty(batches, attrs)
+    problem = weighing.problem
+    if weighing.inference.has_posterior:
+        _ = weighing.predictive
+        wide = _without_open_ends(weighing)
+        pairs = zip(wide.inference.points, problem.designs, strict=True)
+        parts = [
+            (points, design) for points, design in pairs if (points.log_weights > -np.inf).any()
+        ]
+        kind = "posterior credible" + (
+            "" if wide is weighing else ", with the shape's range widened"
+        )
+        return Uncertainty(_predictive(problem, parts), [parts], {"level": level, "interval": kind})
+    used = np.ones(problem.k, bool)
+    if isinstance(weighing.method, FixedWeights):  # its zeros are the user's own statement
+        used = weighing.inference.weights > 0
+    parts, posteriors, kind = problem.shared(
+        ("calibrated", used.tobytes()), lambda: _calibrated(problem, used)
+    )
+    return Uncertainty(_predictive(problem, parts), posteriors, {"level": level, "interval": kind})

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray
 
-from ..core.mixtures import mixture_tail
 from ..core.result import MethodResult
+from ..hypotheses.family import Family
 from .grid import covariate_grid
-from .intervals import N_RESAMPLES, Mixtures, uncertainty
+from .intervals import uncertainty
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -22,9 +22,8 @@ _COLUMNS = ("probability_ratio", "lower", "upper", "probability", "probability_v
 _INFINITE = 1000.0  # stands for an infinite log ratio, which could not be interpolated
 
 
-def _log_ratio(threshold: float, at: ndarray, versus: ndarray, mixtures: Mixtures) -> ndarray:
-    x = np.full((len(mixtures.chance), 1), threshold)
-    first, second = (mixture_tail(mixtures.at(row), x, upper=True) for row in (at, versus))
+def _log_ratio(threshold: float, family: Family, thetas: list[ndarray]) -> ndarray:
+    first, second = (family.sf(threshold, *theta.T[..., None]) for theta in thetas)
     return np.log(first / second).clip(-_INFINITE, _INFINITE)
 
 
@@ -34,8 +33,8 @@ def probability_ratio(
 ) -> xr.Dataset:
     """The predictive's `probability` of a value above `threshold`, over `probability_versus`.
 
-    `lower` and `upper` are as `uncertainty` says. A fit under which the event is impossible at both
-    gives no ratio, and is left out of them.
+    `lower` and `upper` are as `uncertainty` says, and reach at least to the ratio. Parameters under
+    which the event is impossible at both give no ratio, and are left out of them.
     """
     if (
         isinstance(threshold, bool)
@@ -47,11 +46,14 @@ def probability_ratio(
     bases = covariate_grid(weighing.problem, versus, taken=()).coded
     if len(bases) != 1:
         raise ValueError("versus takes one value of each covariate.")
+    spread = uncertainty(weighing, level)
     predictive = weighing.predictive
     chances = np.array([each.sf(threshold) for each in predictive.at_each(grid.coded)])
     base = np.full_like(chances, next(predictive.at_each(bases)).sf(threshold))
-    spread = uncertainty(weighing, level, N_RESAMPLES)
-    quantities = (partial(_log_ratio, float(threshold), row, bases[0]) for row in grid.coded)
-    ends = np.exp([spread.interval(quantity, is_discrete=False)[0] for quantity in quantities])
-    columns = dict(zip(_COLUMNS, [chances / base, *ends.T, chances, base], strict=True))
-    return grid.dataset(columns, {"threshold": float(threshold)} | spread.attrs)
+    quantity = partial(_log_ratio, float(threshold))
+    ends = [spread.interval(quantity, [row, bases[0]], is_discrete=False)[0] for row in grid.coded]
+    lower, upper = np.exp(ends).T
+    ratio = chances / base
+    columns = [ratio, np.fmin(lower, ratio), np.fmax(upper, ratio), chances, base]
+    attrs = {"threshold": float(threshold)} | spread.attrs
+    return grid.dataset(dict(zip(_COLUMNS, columns, strict=True)), attrs)

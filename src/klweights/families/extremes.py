@@ -15,7 +15,9 @@ from ..hypotheses.parameter import Parameter
 from ..kernels.likelihood.densities import Derivatives
 from ..kernels.ops import formula, log1p, polynomial, where
 
-XI = Parameter("xi", "shape", (-1, np.inf), open_sides=(-0.5, 1), regular_above=-0.5)
+XI = Parameter(
+    "xi", "shape", (-1, np.inf), open_sides=(-0.5, 1), regular_above=-0.5, widest=(-0.99, 5)
+)
 _XI_SPACING = 0.25  # of the scan's nodes
 # Within these values of xi z, series take the place of differences that cancel.
 _SERIES_WITHIN = 1e-4

@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from scipy import special
 
+from ..data.piles import refuse_pile_at_minimum
 from ..hypotheses.parameter import POSITIVE, Parameter
 from ..kernels.likelihood.densities import Derivatives
 from ..kernels.ops import exp, log, where
@@ -31,6 +33,9 @@ class GEV(ExtremeFamily):
     def derivatives(x: float, mu: float, sigma: float, xi: float) -> Derivatives:
         y, _ = reduced(x, mu, sigma, xi)
         return chain_rule(x, mu, sigma, xi, y, exp(-y))
+
+    def check_defaults(self, x: ndarray, left_out: frozenset[str]) -> None:
+        refuse_pile_at_minimum(x)
 
     def scipy_arguments(self, mu: Any, sigma: Any, xi: Any) -> dict[str, Any]:
         return {"c": -xi, "loc": mu, "scale": sigma}

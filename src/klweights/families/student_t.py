@@ -24,7 +24,7 @@ class StudentT(SmoothFamily):
     """
 
     parameters = (
-        Parameter("nu", "shape", POSITIVE, open_sides=(1, 1000)),
+        Parameter("nu", "shape", POSITIVE, open_sides=(1, 1000), widest=(0.2, 1000)),
         Parameter("mu", "location"),
         Parameter("sigma", "scale", POSITIVE),
     )

@@ -1,5 +1,6 @@
 """A hypothesis: a family with each parameter fixed, bounded, free or linear."""
 
+import copy
 import re
 from abc import ABCMeta
 from collections.abc import Mapping
@@ -93,6 +94,13 @@ class Hypothesis:
     def with_range(self, parameter: int, stated: float | Range) -> "Hypothesis":
         """The hypothesis with another range, or a fixed value, for the parameter in this place."""
         return Hypothesis(self.family, self._given | {self.names[parameter]: stated})
+
+    def with_bounds(self, lower: ndarray, upper: ndarray) -> "Hypothesis":
+        """A copy for a computation of our own, whose text does not show its other bounds."""
+        moved = copy.copy(self)
+        moved.lower = lower
+        moved.upper = upper
+        return moved
 
     def contains(self, other: "Hypothesis") -> bool:
         """Whether every distribution of the other hypothesis is known to be one of this one's."""

@@ -25,6 +25,8 @@ class Parameter:
         Whether it can be fixed at an end of its domain.
     open_sides
         Where a side with no stated bound ends, if not with the domain.
+    widest
+        How far the open sides move out for an interval, which they must not narrow.
     known
         Whether it cannot be estimated, and so must be fixed.
     default
@@ -41,6 +43,7 @@ class Parameter:
     known: bool = False
     default: float | None = None
     regular_above: float = -math.inf
+    widest: tuple[float, float] | None = None
 
     @property
     def link(self) -> Link:

@@ -42,6 +42,10 @@ class RestoredWeighing(Weighing):
     def diagnostics(self) -> dict[str, Any]:
         return dict(self.inference.diagnostics)
 
+    @cached_property
+    def component_notes(self) -> dict[str, str]:
+        return json.loads(self.tree.attrs.get("component_notes", "{}"))
+
     def to_datatree(self) -> xr.DataTree:
         tree = self.tree.copy(deep=True)
         tree.name = None
@@ -146,6 +150,7 @@ def _rebuild_inference(node: xr.DataTree, problem: Problem) -> Inference:
         diagnostics=json.loads(node.attrs["diagnostics"]),
         subtrees={_label(name): fit.copy() for name, fit in fits.items()},
         kind=WeightKind.with_meaning(node.attrs["meaning"]),
+        components=node.attrs.get("components", "own"),
     )
 
 

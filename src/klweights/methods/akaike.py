@@ -1,11 +1,12 @@
 """Weights from an information criterion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 from numpy import ndarray
 
+from ..bayes.components import Components, check_components, with_components
 from ..core.cones import cone_levels
 from ..core.inference import Inference, NotApplicable
 from ..core.problem import Problem
@@ -73,21 +74,26 @@ class Akaike:
         "aic", "aicc", "bic" or "goric". The last is AIC with the expected dimension under a
         hypothesis's inequalities in place of its number of parameters (Kuiper, Hoijtink and
         Silvapulle, 2011): a sign counts ½.
+    components
+        The predictive mixes the fits on the "full" data, or their "integrated" posteriors.
     """
 
     criterion: Criterion = "aic"
+    components: Components = field(default="full", kw_only=True)
 
     def __post_init__(self) -> None:
         check_criterion(self.criterion)
+        check_components(self.components)
 
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
         values = information_criterion(problem, self.criterion)
         log_weights = (values.min() - values) / 2
         log_weights -= np.logaddexp.reduce(log_weights)
         diagnostics = {"criterion": dict(zip(problem.names, values.tolist(), strict=True))}
-        return Inference(
+        inference = Inference(
             np.exp(log_weights),
             problem.mix_fits(log_weights, log=True),
             diagnostics=diagnostics,
             kind=WeightKind.CRITERION,
         )
+        return with_components(problem, inference, self.components)

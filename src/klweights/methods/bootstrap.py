@@ -1,13 +1,14 @@
 """The thesis's weights, which minimise a bootstrap estimate of the expected KL divergence."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy import ndarray
 
+from ..bayes.components import Components, check_components, with_components
 from ..core.inference import Inference, NotApplicable
 from ..core.problem import Problem
 from ..core.solver import Rows, Solver
@@ -55,8 +56,9 @@ class Bootstrap:
         For m = 1, "one" leaves out a position, so that copies of its value stay in the fit; "all"
         removes them too.
     components
-        The predictive mixes the fits on the "full" data, or the "resampled" fits with each
-        resample's weights.
+        The predictive mixes the fits on the "full" data, as in the thesis; or each hypothesis's
+        posterior predictive under flat priors, "integrated", which carries the parameters'
+        uncertainty; or the "resampled" fits, with each resample's weights.
     exact
         Search anew for the global maximum without each value, where by default an expansion of the
         likelihood stands in for those with little influence.
@@ -74,14 +76,14 @@ class Bootstrap:
     n_resamples: float = 1000
     indices: Any = field(default=None, repr=False)
     leave_out: Literal["one", "all"] = "one"
-    components: Literal["full", "resampled"] = "full"
+    components: Components | Literal["resampled"] = "full"
     exact: bool = False
 
     def __post_init__(self) -> None:
         check_future_size(self.m)
         check_n_resamples(self.n_resamples)
         check_choice("leave_out", self.leave_out, ("one", "all"))
-        check_choice("components", self.components, ("full", "resampled"))
+        check_components(self.components, "resampled")
         if self.m != 1 and (self.indices is not None or self.leave_out == "all"):
             raise ValueError('indices and leave_out="all" apply to m = 1 only.')
         if self.indices is not None:
@@ -92,6 +94,17 @@ class Bootstrap:
             object.__setattr__(self, "n_resamples", len(indices))
 
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
+        if self.components == "resampled" or self.indices is not None:
+            return with_components(problem, self._weigh(problem, rng), self.components)
+        # A comparison often has the same weights on two kinds of components.
+        key = replace(self, components="full"), repr(rng.bit_generator.state)
+        inference, state = problem.shared(
+            key, lambda: (self._weigh(problem, rng), rng.bit_generator.state)
+        )
+        rng.bit_generator.state = state
+        return with_components(problem, inference, self.components)
+
+    def _weigh(self, problem: Problem, rng: np.random.Generator) -> Inference:
         if self.m == 1:
             return self._average_stacking(problem, rng)
         futures = score_futures(problem, future_size(self.m, problem.n), self.n_resamples, rng)
@@ -150,6 +163,9 @@ class Bootstrap:
             failed_refits=dict(zip(problem.names, n_failed, strict=True)),
             skipped_rows=int(np.concatenate(skipped)[~np.isnan(replicates[:, 0])].sum()),
         )
+
+
+DEFAULT_METHOD = Bootstrap(components="integrated")
 
 
 def _has_repeated_trials(problem: Problem) -> bool:

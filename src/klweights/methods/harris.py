@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from ..bayes.components import Components, check_components, with_components
 from ..core.inference import Inference
 from ..core.problem import Problem
 from ..core.weight_kinds import WeightKind
@@ -34,14 +35,18 @@ class Harris:
         Draw the resamples from the best fit on the data, in place of the data themselves.
     n_resamples
         The number of resamples; `inf` is the ideal nonparametric bootstrap.
+    components
+        The predictive mixes each resample's best fit, as Harris's does, or as in `Bootstrap`.
     """
 
     parametric: bool = False
     n_resamples: float = 1000
+    components: Components | Literal["resampled"] = "resampled"
 
     def __post_init__(self) -> None:
         check_flag("parametric", self.parametric)
         check_n_resamples(self.n_resamples)
+        check_components(self.components, "resampled")
         if self.parametric and self.n_resamples == math.inf:
             raise ValueError("The parametric bootstrap needs a finite n_resamples.")
 
@@ -61,6 +66,9 @@ class Harris:
             yield Resamples.of_samples(problem.models[best].simulate(points, rng), covariates)
 
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
+        return with_components(problem, self._weigh(problem, rng), self.components)
+
+    def _weigh(self, problem: Problem, rng: np.random.Generator) -> Inference:
         problem.require_fits()
         ideal = self.n_resamples == math.inf
         block = problem.block_size(effort=FIT_EFFORT)

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from numpy import ndarray
 
+from ..bayes.components import Components, check_components, with_components
 from ..core.inference import Inference, NotApplicable
 from ..core.problem import Problem
 from ..core.solver import Rows, Solver
@@ -65,15 +66,19 @@ class Regularized:
     exact
         Refit and solve in full without each row, where by default expansions stand in for those
         with little influence.
+    components
+        The predictive mixes the fits on the "full" data, or their "integrated" posteriors.
     """
 
     m: FutureSize = 1
     penalties: Sequence[float] | None = None
     n_resamples: int = 1000
     exact: bool = False
+    components: Components = "full"
 
     def __post_init__(self) -> None:
         check_future_size(self.m)
+        check_components(self.components)
         check_count("n_resamples", self.n_resamples, 2, MAX_RESAMPLES)
         if self.penalties is not None:
             grid = as_numbers(self.penalties, "penalties")
@@ -86,6 +91,9 @@ class Regularized:
             object.__setattr__(self, "penalties", tuple(grid.tolist()))
 
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
+        return with_components(problem, self._weigh(problem, rng), self.components)
+
+    def _weigh(self, problem: Problem, rng: np.random.Generator) -> Inference:
         if problem.k > MAX_PENALISED:
             raise NotApplicable(
                 f"Regularized gives every hypothesis weight, and takes up to {MAX_PENALISED}."

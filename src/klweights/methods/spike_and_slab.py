@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from ..bayes.posterior import check_sampling, combine
+from ..bayes.components import Components, check_components, with_components
+from ..bayes.posterior import check_error, check_sampling, combine
 from ..bayes.prior import fitted, spike_and_slab_priors
 from ..bayes.quadrature.engine import integrate
 from ..bayes.quadrature.likelihood import Likelihood
@@ -50,6 +51,8 @@ class SpikeAndSlab:
         For quadrature, the most points that stand for one hypothesis's posterior in the predictive.
         A few dozen more, of tiny weight, stand for its far tails. With covariates, ten times as
         many are shared among the hypotheses.
+    components
+        The predictive mixes the hypotheses' own "posterior", or as in `Bootstrap`.
     draws, tune, chains
         For PyMC, as in `pm.sample`.
     """
@@ -65,6 +68,7 @@ class SpikeAndSlab:
     draws: int = 1000
     tune: int = 500
     chains: int = 2
+    components: Components | Literal["posterior"] = "posterior"
 
     def __post_init__(self) -> None:
         check_choice("slab", self.slab, ("normal", "cauchy"))
@@ -74,6 +78,7 @@ class SpikeAndSlab:
         if not 0 < self.scale < math.inf:
             raise ValueError(f"scale must be positive and finite, not {self.scale}.")
         check_count("n_points", self.n_points, 10, 100_000)
+        check_components(self.components, "posterior")
         check_sampling(self.draws, self.tune, self.chains)
 
     def without_sampling(self) -> Self:
@@ -95,12 +100,17 @@ class SpikeAndSlab:
             return regressions(problem, self.slab, float(self.scale))
         priors = spike_and_slab_priors(problem, self.slab, float(self.scale))
         parts = zip(problem.names, priors, fitted(problem), strict=True)
-        likelihood = Likelihood(problem)
-        return [
-            integrate(name, prior, likelihood, fit, self.n_points) for name, prior, fit in parts
-        ]
+        likelihood = Likelihood(problem.listed[0].family, problem.observations, fitted(problem))
+        integrals = []
+        for name, prior, fit in parts:
+            integrals.append(integrate(name, prior, likelihood, fit, self.n_points))
+            check_error(name, integrals[-1].posterior.error)
+        return integrals
 
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
+        return with_components(problem, self._weigh(problem, rng), self.components)
+
+    def _weigh(self, problem: Problem, rng: np.random.Generator) -> Inference:
         prior_weights = given_or_equal(self.prior_weights, problem.names, "prior weights")
         # This also refuses an improper posterior, which sampling would not notice.
         integrals = self._integrate(problem)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..bayes.components import Components, check_components, with_components
 from ..core.inference import WARN_ABOVE, Inference, ResampleWarning
 from ..core.problem import Problem
 from ..core.solver import Rows
@@ -70,18 +71,25 @@ class Stacking:
     exact
         Search anew for the global maximum without each value, where by default an expansion of the
         likelihood stands in for those with little influence.
+    components
+        The predictive mixes the fits on the "full" data, or their "integrated" posteriors.
     """
 
     exact: bool = False
+    components: Components = "full"
+
+    def __post_init__(self) -> None:
+        check_components(self.components)
 
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
         rows, diagnostics = leave_one_out(problem, self.exact)
         weights = problem.solver.solve(rows)[0][0]
         solved = rows.matrix, problem.observations.counts
-        return Inference(
+        inference = Inference(
             weights,
             problem.mix_fits(weights),
             rows=solved,
             diagnostics=diagnostics,
             kind=WeightKind.MIXTURE,
         )
+        return with_components(problem, inference, self.components)

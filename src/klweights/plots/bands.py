@@ -1,24 +1,23 @@
 """A method's centre and band at each of some coded rows of covariates."""
 
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from ..core.mixtures import mixture_tail
 from ..core.predictive import Points
 from ..core.result import MethodResult
-from ..diagnostics.intervals import N_RESAMPLES, Mixtures, uncertainty
-from .results import Result, has_quick_interval
+from ..diagnostics.intervals import uncertainty
+from ..hypotheses.family import Family
+from .results import Result
 
 _MAX_POINTS = 5000
 
 
 class Band(NamedTuple):
     centre: ndarray
-    ends: ndarray | None  # (end, row)
+    ends: ndarray  # (end, row)
     kind: str  # of interval
 
 
@@ -48,17 +47,14 @@ def predictive_band(each: Result, coded: ndarray, ci_prob: float) -> Band:
     return Band(centre, np.array([lower, upper]), "predictive")
 
 
-def _probabilities(coded: ndarray, mixtures: Mixtures) -> ndarray:
-    zero = np.zeros((len(mixtures.chance), 1))
-    return np.hstack([mixture_tail(mixtures.at(row), zero, upper=True) for row in coded])
+def _probabilities(family: Family, thetas: list[ndarray]) -> ndarray:
+    return np.column_stack([family.sf(0, *theta.T) for theta in thetas])
 
 
 def probability_band(each: Result, coded: ndarray, ci_prob: float) -> Band:
     """The chance of a 1, and its uncertainty."""
-    fit = _thinned(each.fit)
-    centre = np.array([predictive.sf(0) for predictive in fit.predictive.at_each(coded)])
-    ends = None
-    if has_quick_interval(each):
-        spread = uncertainty(fit, ci_prob, N_RESAMPLES)
-        ends = spread.interval(partial(_probabilities, coded), is_discrete=False).T
-    return Band(centre, ends, each.style.interval)
+    centre = np.array(
+        [predictive.sf(0) for predictive in _thinned(each.fit).predictive.at_each(coded)]
+    )
+    ends = uncertainty(each.fit, ci_prob).interval(_probabilities, list(coded), is_discrete=False)
+    return Band(centre, ends.T, "credible" if each.fit.inference.has_posterior else "calibrated")

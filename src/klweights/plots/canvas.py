@@ -29,10 +29,9 @@ def font_scale() -> float:
 
 
 def check_ci_prob(ci_prob: float | None) -> float:
+    """By default that of the tables."""
     if ci_prob is None:
-        from arviz_base import rcParams as arviz_settings
-
-        return float(arviz_settings["stats.ci_prob"])
+        return 0.95
     try:
         check_level(ci_prob)
     except (TypeError, ValueError) as error:

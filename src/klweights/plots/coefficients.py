@@ -10,7 +10,7 @@ from numpy import ndarray
 
 from ..core.coefficients import in_common
 from ..core.problem import Problem
-from ..diagnostics.intervals import Mixtures, Uncertainty
+from ..diagnostics.intervals import weighted_quantiles
 from ..fitting.infinities import with_infinities
 from ..fitting.model import Model
 from ..kernels.links import Link
@@ -84,8 +84,8 @@ def _posterior_interval(each: Result, i: int, names: list[str], ci_prob: float) 
     if np.count_nonzero(log_weights > -np.inf) < _FEWEST_POINTS:
         return np.full((len(names), 2), np.nan)
     values = in_common(each.fit.problem.models[i], theta, names)
-    points = Mixtures([], np.exp(log_weights - log_weights.max()), is_exact=False)
-    return Uncertainty([points], {"level": ci_prob}).interval(lambda _: values, is_discrete=False)
+    weights = np.exp(log_weights - log_weights.max())
+    return np.array([weighted_quantiles(own, weights, ci_prob) for own in values.T])
 
 
 def _bootstrap_interval(each: Result, i: int, names: list[str], ci_prob: float) -> ndarray:

@@ -40,8 +40,8 @@ def plot_ecdf(
 ) -> Any:
     """Each method's predictive CDF against the ECDF and its Kolmogorov band.
 
-    The band holds the whole of the true CDF with probability `ci_prob`, ArviZ's `stats.ci_prob` by
-    default, or more for discrete data. It is no test of a predictive fitted to the same data.
+    The band holds the whole of the true CDF with probability `ci_prob`, 0.95 by default, or
+    more for discrete data. It is no test of a predictive fitted to the same data.
     `difference` subtracts the ECDF from everything, which suits large samples. The other arguments
     are those of `plot_predictive`.
     """

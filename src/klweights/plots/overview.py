@@ -24,7 +24,17 @@ from .canvas import LINE, Canvas, check_ci_prob, font_scale, layout_engine, lege
 from .ecdf import plot_ecdf
 from .heaviest import choose_hypotheses, heaviest_note
 from .predictive import plot_predictive
-from .results import COVARIATES, PREDICTIVE, Data, Labels, Result, Results, featured, read
+from .results import (
+    COVARIATES,
+    PREDICTIVE,
+    Data,
+    Labels,
+    Result,
+    Results,
+    beside_posterior,
+    featured,
+    read,
+)
 from .return_levels import plot_return_levels
 from .text import n_lines, plain
 
@@ -105,7 +115,7 @@ def _response_section(results: Results, ci_prob: float) -> _Section:
             set_title(inclusion.plot_inclusion(results, ax=axes[1], legend=False), "Terms")
         return axes
 
-    width, height = response.size(response.choose_covariate(response.shown_methods(results)))
+    width, height = response.size(response.choose_covariate(beside_posterior(results)))
     if has_terms:
         return _Section((width * 5 / 3, max(height, inclusion.height(results))), draw)
     return _Section((width, height - 0.6), draw)

@@ -41,7 +41,8 @@ def _varying(problem: Problem) -> list[str]:
 def _applies(each: Result) -> bool:
     if each.rebuild is None or not each.has_spread:
         return False
-    has_spread = each.style.bayesian or each.fit.inference.resample_estimates is not None
+    inference = each.fit.inference
+    has_spread = inference.has_posterior or inference.resample_estimates is not None
     return has_spread and bool(_varying(each.fit.problem))
 
 
@@ -55,7 +56,7 @@ NEED = Need(
 def _points(each: Result) -> list[Points]:
     inference = each.fit.inference
     if each.replicates is None or inference.resample_estimates is None:
-        return inference.points
+        return list(inference.points)
     fitted = np.stack([~np.isnan(theta[:, 0]) for theta in inference.resample_estimates], axis=1)
     shares = (each.replicates if each.m == 1 else 1.0) * each.chance[:, None] * fitted
     shares *= each.weights / shares.sum(axis=0).clip(_TINY)

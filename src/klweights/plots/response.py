@@ -15,7 +15,15 @@ from .canvas import CHARACTER, LINE, SIZE, Canvas, check_ci_prob
 from .covariate import Covariate
 from .held import read_at, with_held
 from .observed import draw_shares, draw_values
-from .results import COVARIATES, Data, Labels, Result, Results, choose_labels, featured, read
+from .results import (
+    COVARIATES,
+    Data,
+    Labels,
+    Result,
+    beside_posterior,
+    choose_labels,
+    read,
+)
 from .text import n_columns, n_lines, plain
 
 _MAX_WIDTH = 13.5
@@ -57,14 +65,6 @@ def choose_covariate(
     return Covariate(problem, name)
 
 
-def shown_methods(results: Results) -> list[Result]:
-    """The featured ones. If none resamples, the first that is not Bayesian takes that place."""
-    chosen = featured(results)
-    if any(not each.style.bayesian for each in chosen):
-        return chosen
-    return [each for each in results if not each.style.bayesian][:1] + chosen
-
-
 def size(along: Covariate, width: float | None = None) -> tuple[float, float]:
     """With room for the names of the groups and of the held covariates."""
     if not along.has_groups:
@@ -93,8 +93,7 @@ def _quantity(problem: Problem, *, is_binary: bool) -> str:
 
 def _draw_groups(ax: Axes, each: Result, band: Band, shift: float, label: str) -> None:
     places = np.arange(len(band.centre)) + shift
-    if band.ends is not None:
-        ax.vlines(places, *band.ends, color=each.style.color, alpha=0.35, linewidth=5, label=label)
+    ax.vlines(places, *band.ends, color=each.style.color, alpha=0.35, linewidth=5, label=label)
     ax.plot(places, band.centre, **each.style.line(linestyle="none"))
 
 
@@ -111,7 +110,7 @@ def plot_response(
     """The data against a covariate, with each method's predictive median and `ci_prob` band.
 
     Counts have the mean in place of the median. Outcomes of 0 or 1 are shown as observed shares,
-    with the predicted probability and its bootstrap or credible interval. Of more than 2,000
+    with the predicted probability and its calibrated or credible interval. Of more than 2,000
     values, a random subset is drawn. The other arguments are those of `plot_ecdf`.
 
     Parameters
@@ -126,7 +125,7 @@ def plot_response(
         By default the first that resamples and the first posterior.
     """
     usable = read(data, methods, COVARIATES)
-    results = shown_methods(usable) if methods is None else list(usable)
+    results = beside_posterior(usable) if methods is None else list(usable)
     ci_prob = check_ci_prob(ci_prob)
     problem = results[0].fit.problem
     assert problem.covariates is not None
@@ -151,8 +150,7 @@ def plot_response(
             _draw_groups(canvas.ax, each, band, 0.4 * (place + 0.5) / len(results), label)
             continue
         each.style.curve(canvas.ax, along.grid, band.centre, place, len(results))
-        if band.ends is not None:
-            each.style.band(canvas.ax, along.grid, band.ends, label)
+        each.style.band(canvas.ax, along.grid, band.ends, label)
     if along.has_groups:
         along.name_groups(canvas.ax)
     canvas.ax.set_xlabel(with_held(plain(along.name), held))

@@ -26,8 +26,6 @@ type Labels = str | Sequence[str] | None
 _ROUNDING = 2.0**-53  # a smaller share is lost when added to 1
 _MOST_CHOICES = 40  # that a message lists in full
 # Past these, running a method again for its interval takes too long.
-_MAX_RERUN_N = 2000
-_MAX_RERUN_HYPOTHESES = 20
 
 
 @dataclass(eq=False)
@@ -206,14 +204,16 @@ def value_label(results: Results) -> str:
     return plain(results[0].fit.problem.sample.name or "Value")
 
 
-def has_quick_interval(each: Result) -> bool:
-    if each.has_spread:
-        return True
-    return each.fit.problem.n <= _MAX_RERUN_N and len(each.names) <= _MAX_RERUN_HYPOTHESES
-
-
 def featured(results: Sequence[Result]) -> list[Result]:
     """The first method that resamples and the first posterior: a panel has room for two bands."""
     resampling = [each for each in results if each.replicates is not None]
     bayesian = [each for each in results if each.style.bayesian]
     return resampling[:1] + bayesian[:1]
+
+
+def beside_posterior(results: Sequence[Result]) -> list[Result]:
+    """The featured ones. If none resamples, the first that is not Bayesian takes that place."""
+    chosen = featured(results)
+    if any(not each.style.bayesian for each in chosen):
+        return chosen
+    return [each for each in results if not each.style.bayesian][:1] + chosen

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 from numpy import ndarray
@@ -11,8 +12,8 @@ from numpy import ndarray
 from ..diagnostics.return_levels import check_periods, return_levels
 from .canvas import Canvas, check_ci_prob
 from .held import predictives_at, with_held
-from .results import PREDICTIVE, Data, Labels, Result, Results, featured, has_quick_interval, read
-from .styles import GREY
+from .results import PREDICTIVE, Data, Labels, Result, Results, beside_posterior, read
+from .styles import GREY, ink
 
 _MAX_POINTS = 300
 _HEAVY_TAIL = 30  # levels this many times the data's size would flatten the data against the axis
@@ -21,9 +22,27 @@ _HEAVY_TAIL = 30  # levels this many times the data's size would flatten the dat
 def _shaded(results: Results, intervals: Labels) -> Sequence[Result]:
     if intervals is not None:
         return read(results, intervals) if len(intervals) else []
-    if chosen := featured(results):
-        return chosen
-    return results[:1] if has_quick_interval(results[0]) else []
+    return beside_posterior(results)
+
+
+def _draw_interval(ax: Axes, each: Result, levels: xr.Dataset, ci_prob: float) -> None:
+    """A calibrated one does not belong to the method's curve, so it has a curve of its own."""
+    periods = levels["period"].values
+    style = each.style
+    label = style.band_label(ci_prob, "credible")
+    if not each.fit.inference.has_posterior:
+        style = style._replace(color=GREY, linestyle="-")
+        label = f"Its {100 * ci_prob:g}% interval"
+        ax.plot(
+            periods,
+            levels["return_level"],
+            color=ink(),
+            linewidth=2.6,
+            alpha=0.55,
+            label="Calibrated level",
+            zorder=2,
+        )
+    style.band(ax, periods, np.array([levels["lower"], levels["upper"]]), label)
 
 
 def _draw_observed(ax: Axes, descending: ndarray) -> None:
@@ -57,13 +76,13 @@ def plot_return_levels(
     ax: Any = None,
     legend: bool = True,
 ) -> Any:
-    """Each method's return levels, with the r-th largest of the n values at the period (n + 1) / r.
+    """The levels of each method's own predictive, and the calibrated level with its interval.
 
-    `periods` run by default from 1.1 to 1000, or to 2n if that is more. `intervals` names the
-    methods whose interval from `Weighing.return_levels` is shaded, and may be empty. By default
-    they are the first that resamples and the first posterior; failing those, for n up to 2,000, the
-    first method, which is run again on resamples. `at` gives one value of each covariate, and
-    leaves out the observed values. The other arguments are those of `plot_ecdf`.
+    The r-th largest of the n values stands at the period (n + 1) / r. `periods` run by default from
+    1.1 to 1000, or to 2n if that is more. `intervals` names the methods whose interval from
+    `Weighing.return_levels` is shaded, and may be empty. By default they are the first frequentist
+    one and the first posterior. `at` gives one value of each covariate, and leaves out the observed
+    values. The other arguments are those of `plot_ecdf`.
     """
     results = read(data, methods, PREDICTIVE)
     ci_prob = check_ci_prob(ci_prob)
@@ -80,9 +99,7 @@ def plot_return_levels(
     if not held:
         _draw_observed(canvas.ax, x)
     for each, band in zip(shaded, bands, strict=True):
-        ends = np.array([band["lower"], band["upper"]])
-        label = each.style.band_label(ci_prob, each.style.interval)
-        each.style.band(canvas.ax, periods, ends, label)
+        _draw_interval(canvas.ax, each, band, ci_prob)
     xlabel = with_held("Return period, in observations", held)
     canvas.ax.set(xscale="log", xlabel=xlabel, ylabel="Return level")
     canvas.ax.xaxis.set_major_formatter("{x:,.10g}")

@@ -82,10 +82,10 @@ def arviz_groups(weighing: MethodResult) -> dict[str, xr.Dataset]:
         n_sets = min(size, _N_PREDICTIVE_DRAWS, _MAX_PREDICTIVE_CELLS // x.size)
         if n_sets:
             groups["posterior_predictive"] = _new_data(problem, drawn, n_sets, rng)
-        if inference.is_bayesian and size * len(x) <= _MAX_LIKELIHOOD_CELLS:
+        if inference.has_posterior and size * len(x) <= _MAX_LIKELIHOOD_CELLS:
             groups["log_likelihood"] = _log_likelihood(problem, drawn, size)
         one_family = len({part.family for part in points}) == 1
-        has_spread = inference.is_bayesian or any(len(part.theta) > 1 for part in points)
+        has_spread = inference.has_posterior or any(len(part.theta) > 1 for part in points)
         if one_family and has_spread:
             for name, variable in _varying_coefficients(problem, drawn, size).items():
                 posterior.setdefault(name, variable)

@@ -89,7 +89,7 @@ def fits_dataset(problem: Problem) -> xr.Dataset:
     return xr.Dataset(variables, {"hypothesis": problem.names, **coords})
 
 
-def _points_dataset(problem: Problem, points: list[Points]) -> xr.Dataset:
+def _points_dataset(problem: Problem, points: Sequence[Points]) -> xr.Dataset:
     _, thetas, log_weights = zip(*points, strict=True)
     sizes = [len(theta) for theta in thetas]
     wide, coords = _side_by_side(problem, thetas)
@@ -128,6 +128,8 @@ def to_datatree(weighing: MethodResult) -> xr.DataTree:
         "method": to_json(method_settings(weighing.method)),
         "meaning": weighing.inference.kind.meaning,
         "diagnostics": to_json(weighing.diagnostics),
+        "components": inference.components,
+        "component_notes": to_json(weighing.component_notes),
     }
     nodes: dict[str, Any] = {
         "/": xr.Dataset(attrs=attrs),

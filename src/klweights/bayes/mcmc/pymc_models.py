@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ...core.given_weights import Weights, given_or_equal
 from ...core.inference import Inference
 from ...core.problem import Problem
 from ...core.weight_kinds import WeightKind
+from ..components import Components, check_components, with_components
 from ..posterior import Posterior, check_sampling
 
 
@@ -35,6 +36,8 @@ class PyMCModels:
     normalised
         Priors, potentials and likelihoods that are not known to integrate to 1, such as a
         `CustomDist` or an ordered prior, but with which the model does.
+    components
+        The predictive mixes the hypotheses' own "posterior", or as in `Bootstrap`.
     draws, tune, chains
         As in `pm.sample`.
     """
@@ -49,6 +52,7 @@ class PyMCModels:
     draws: int = 1000
     tune: int = 1000
     chains: int = 4
+    components: Components | Literal["posterior"] = "posterior"
 
     def __post_init__(self) -> None:
         if not isinstance(self.models, Mapping) and not callable(self.models):
@@ -59,9 +63,13 @@ class PyMCModels:
         for setting in ("shared", "normalised"):
             names = getattr(self, setting)
             object.__setattr__(self, setting, (names,) if isinstance(names, str) else tuple(names))
+        check_components(self.components, "posterior")
         check_sampling(self.draws, self.tune, self.chains)
 
     def infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
+        return with_components(problem, self._weigh(problem, rng), self.components)
+
+    def _weigh(self, problem: Problem, rng: np.random.Generator) -> Inference:
         from .fits import weigh_models
         from .sampling import Sampled
         from .user_fits import check_user_fit

@@ -23,7 +23,7 @@ def build_regression(regression: Regression) -> pm.Model:
         if space.size:
             raw = pm.Flat("raw", shape=space.size)
             # For `PyMCModels`, which has to know what is improper.
-            raw.tag.improper = {"shared coefficients": "flat link"} if prior.null.space.size else {}
+            raw.tag.improper = {"shared coefficients": "flat link"} if prior.shared.size else {}
             point, log_jacobian = regression.chart(raw)
             potential = pm.Potential("prior", prior.log_density(point, ON_TENSORS) + log_jacobian)
             potential.tag.normalised = True

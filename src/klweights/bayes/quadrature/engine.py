@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from ...core.inference import NotApplicable
 from ..log_sum import log_sum
-from ..posterior import REFUSE_ABOVE, Posterior, check_error, irregular
+from ..posterior import REFUSE_ABOVE, Posterior, irregular
 from ..prior import Prior
 from .basins import Basin, Region, split_at_valleys
 from .far_points import with_far_points
@@ -132,7 +132,6 @@ def integrate(
     log_evidence = float(np.logaddexp.reduce(log_masses))
     regions = [Region(part.basin, math.exp(part.log_mass - log_evidence)) for part in integrals]
     error = sum(part.error * region.share for part, region in zip(integrals, regions, strict=True))
-    check_error(name, error)
     links, log_weights = thin([part.lattice for part in integrals], log_masses, n_points)
     theta = theta_at(prior, links)
     posterior = Posterior(log_evidence, error=error, theta=theta, log_weights=log_weights)

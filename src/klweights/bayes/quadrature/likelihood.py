@@ -7,12 +7,11 @@ import numpy as np
 from numpy import ndarray
 from numpy.polynomial import chebyshev
 
-from ...core.problem import Problem
 from ...data.observations import Observations
 from ...data.resamples import Resamples
 from ...fitting.model import Model
+from ...hypotheses.family import Family
 from ...hypotheses.hypothesis import Hypothesis
-from ..prior import fitted
 
 _CELLS = 1 << 16  # points × values evaluated at once
 _CONDENSE_ABOVE = 1000
@@ -57,13 +56,13 @@ class Likelihood:
     Many values are condensed, if that changes no fit's log likelihood.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self.family = problem.listed[0].family
-        self.n = problem.n
-        self.observations = problem.observations
+    def __init__(self, family: Family, observations: Observations, fits: list[ndarray]) -> None:
+        self.family = family
+        self.n = observations.n
+        self.observations = observations
         self._use_every_value()
         if len(self.values) > _CONDENSE_ABOVE and not self.family.discrete:
-            self._condense_if_accurate(np.array(fitted(problem)))
+            self._condense_if_accurate(np.array(fits))
 
     def _use_every_value(self) -> None:
         self.values = self.observations.values

@@ -10,10 +10,11 @@ from numpy import ndarray
 
 from ...kernels.links import Link, from_link
 from ...kernels.ops import exp, log1p, where
-from .prior import RegressionPrior
+from .flat_prior import FlatPrior
 
 _PROBE = 0.1  # the finite difference, in standard deviations
 _MAX_STEPS = 60
+_MAX_SHRINKS = 12
 _LENGTHS = 0.5 ** np.arange(-1, 12)  # of a Newton step, tried at once
 _LEAST_CURVATURE = 0.04  # so that one step widens an axis at most fivefold
 _SOFTNESS = 0.7  # of the bend at a bound, in standard deviations
@@ -58,7 +59,7 @@ class Chart(NamedTuple):
 
 @np.errstate(all="ignore")
 def log_density_on(
-    chart: Chart, prior: RegressionPrior, raw: ndarray, *, has_soft_limits: bool = False
+    chart: Chart, prior: FlatPrior, raw: ndarray, *, has_soft_limits: bool = False
 ) -> ndarray:
     """The posterior's at (point, axis) values."""
     points, log_jacobian = chart(raw)
@@ -80,12 +81,16 @@ def _derivatives(function: Callable[[ndarray], ndarray], d: int) -> tuple[ndarra
     return (ahead - behind)[:d] / (2 * _PROBE), hessian
 
 
-def _laplace(chart: Chart, prior: RegressionPrior) -> Chart:
+def _laplace(chart: Chart, prior: FlatPrior) -> Chart:
     """Centred on the mode, with axes that make the curvature there 1."""
+    smooth = chart
+    n_shrinks = 0
     for _ in range(_MAX_STEPS):
         function = partial(log_density_on, chart, prior, has_soft_limits=True)
         gradient, hessian = _derivatives(function, len(chart.centre))
         if not np.isfinite(hessian).all():  # a probe has left the support
+            if (n_shrinks := n_shrinks + 1) > _MAX_SHRINKS:  # the mode lies on its edge
+                return smooth
             chart = chart._replace(axes=0.3 * chart.axes)
             continue
         curvatures, directions = np.linalg.eigh(-hessian)
@@ -95,27 +100,27 @@ def _laplace(chart: Chart, prior: RegressionPrior) -> Chart:
         move = trials[function(trials).argmax()]
         axes = chart.axes @ (directions / np.sqrt(curvatures)) @ directions.T
         chart = chart._replace(centre=chart.centre + chart.axes @ move, axes=axes)
+        if not n_shrinks:
+            smooth = chart
         if gradient @ move < 0.01 and abs(np.log(curvatures)).max() < 0.5:
             break
     return chart
 
 
-def _first_chart(prior: RegressionPrior, start: ndarray) -> Chart:
-    """From the information at the null."""
+def _first_chart(prior: FlatPrior, start: ndarray) -> Chart:
     space = prior.space
     units = np.exp(prior.log_scale(start) * prior.is_location)
     of_flat_prior = np.diag(12 * (units / (space.upper - space.lower)) ** 2)
-    covariance = np.linalg.inv(prior.information + prior.precision + of_flat_prior)
+    covariance = np.linalg.inv(prior.rough_precision() + of_flat_prior)
     axes = units[:, None] * np.linalg.cholesky(covariance)
     softness = _SOFTNESS * units * np.sqrt(np.diag(covariance))
     return Chart(start, axes, np.zeros(space.size), softness, space.lower, space.upper)
 
 
-def find_chart(prior: RegressionPrior, fit: ndarray) -> Chart:
-    """The search starts from the hypothesis's fit or the null's, whichever has more density."""
+def find_chart(prior: FlatPrior, fit: ndarray) -> Chart:
+    """The search starts from whichever of the prior's starts has most density."""
     space = prior.space
-    at_null = prior.embedding.origin + prior.embedding.directions @ prior.null.point
-    starts = np.array([fit, at_null]).clip(space.lower, space.upper)
+    starts = prior.starts(fit).clip(space.lower, space.upper)
     starts = starts[np.isfinite(starts).all(axis=1)]
     start = starts[prior.log_posterior(starts, has_soft_limits=True).argmax()]
     chart = _first_chart(prior, start)

@@ -9,7 +9,7 @@ from scipy import special
 from ...core.quasi_random import normal_points, uniform_points
 from ...fitting.least_squares import MEAN, SD
 from ..log_sum import log_sum
-from .prior import RegressionPrior
+from .flat_prior import FlatPrior
 
 # The trapezoid rule in the logarithm of a Cauchy slab's variance factor, which is 1 / χ²₁.
 _STEP = 0.05
@@ -17,9 +17,9 @@ _LEAST_LOG_FACTOR = -12.0
 _TAIL = 30.0
 
 
-def is_conjugate(prior: RegressionPrior) -> bool:
+def is_conjugate(prior: FlatPrior) -> bool:
     space = prior.space
-    null = prior.null.space
+    null = prior.shared
     shares_sd = (
         SD in space.plain and SD in null.plain and (SD in space.owners) == (SD in null.owners)
     )
@@ -32,13 +32,13 @@ class Conjugate:
 
     error = 0.0
 
-    def __init__(self, prior: RegressionPrior, fit: ndarray, log_likelihood: float) -> None:
+    def __init__(self, prior: FlatPrior, fit: ndarray, log_likelihood: float) -> None:
         space = prior.space
         self._fit = fit
         self._is_mean = space.owners == MEAN
         self._n = n = space.model.observations.n
         self._sd = math.exp(prior.log_scale(fit))
-        shared = prior.embedding.directions[np.ix_(self._is_mean, prior.null.space.owners == MEAN)]
+        shared = prior.embedding.directions[np.ix_(self._is_mean, prior.shared.owners == MEAN)]
         self._to_tested = np.eye(len(shared)) - shared @ shared.T
         self._effect = self._to_tested @ (fit - prior.embedding.origin)[self._is_mean] / self._sd
         signal = n * self._effect @ self._effect

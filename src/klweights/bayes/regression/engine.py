@@ -13,6 +13,7 @@ from ..prior import check_one_family, fitted
 from ..tails import COVERED_DEPTH, MULTIPLES, farthest
 from .chart import Chart, find_chart
 from .conjugate import Conjugate, is_conjugate
+from .flat_prior import FlatPrior
 from .importance import ImportanceSample
 from .null import Null
 from .prior import RegressionPrior
@@ -23,12 +24,18 @@ _LIGHT = 1e-3  # a hypothesis with less probability leaves the far tails to the 
 
 
 class Regression:
-    """One hypothesis's posterior."""
+    """One hypothesis's posterior. `start` is the coordinates of a fit, by default its own."""
 
-    def __init__(self, prior: RegressionPrior, estimate: ndarray, log_likelihood: float) -> None:
+    def __init__(
+        self,
+        prior: FlatPrior,
+        estimate: ndarray,
+        log_likelihood: float,
+        start: ndarray | None = None,
+    ) -> None:
         self.prior = prior
         self._estimate = estimate
-        self._fit = prior.space.of_fit(estimate)
+        self._fit = prior.space.of_fit(estimate) if start is None else start
         self._sample: Conjugate | ImportanceSample | None = None
         self.log_evidence = log_likelihood
         self.error = 0.0
@@ -43,7 +50,6 @@ class Regression:
             raise irregular(prior.name) from None
         self.log_evidence = self._sample.log_evidence
         self.error = self._sample.error
-        check_error(prior.name, self.error)
 
     @cached_property
     def chart(self) -> Chart:
@@ -74,10 +80,12 @@ class Regression:
         kept = log_shares > -np.inf
         return self._coefficients(far[kept]), np.minimum(log_shares[kept], -COVERED_DEPTH)
 
-    def posterior(self, size: int, probability: float) -> Posterior:
+    def share_of(self, n_points: int, probability: float, n_hypotheses: int) -> Posterior:
+        """With its share of the points of all the hypotheses."""
         if self._sample is None:
             return Posterior(self.log_evidence, 0.0, self._estimate[None], np.zeros(1))
-        points, log_weights = self._sample.draw(size)
+        size = int(POINTS_PER_SETTING * n_points * probability)
+        points, log_weights = self._sample.draw(max(size, n_points // n_hypotheses, _FEWEST_POINTS))
         posterior = Posterior(
             self.log_evidence, self.error, self._coefficients(points), log_weights
         )
@@ -98,6 +106,7 @@ def regressions(problem: Problem, kind: str, scale: float) -> list[Regression]:
         for name, space, estimate, log_likelihood in fits:
             prior = RegressionPrior(name, space, null, kind, scale)
             found.append(Regression(prior, estimate, log_likelihood))
+            check_error(name, found[-1].error)
             advance(1)
     return found
 
@@ -107,8 +116,7 @@ def posteriors(found: list[Regression], prior_weights: ndarray, n_points: int) -
     """The points are shared out by probability."""
     log_weights = np.log(prior_weights) + [each.log_evidence for each in found]
     probabilities = np.nan_to_num(np.exp(log_weights - log_sum(log_weights)))
-    fewest = max(n_points // len(found), _FEWEST_POINTS)
     return [
-        each.posterior(max(int(POINTS_PER_SETTING * n_points * probability), fewest), probability)
-        for each, probability in zip(found, probabilities, strict=True)
+        each.share_of(n_points, share, len(found))
+        for each, share in zip(found, probabilities, strict=True)
     ]

@@ -11,7 +11,7 @@ from scipy import special
 from ...core.quasi_random import N_REPLICATES, log_mean, normal_points, uniform_points
 from ..log_sum import log_sum
 from .chart import Chart, log_density_on
-from .prior import RegressionPrior
+from .flat_prior import FlatPrior
 
 _FIRST_SIZE = 128  # points in each replicate
 _MAX_SIZE = 1 << 14
@@ -48,7 +48,7 @@ class _Proposal(NamedTuple):
         return constant - (self.degrees + d) / 2 * np.log1p(squares / self.degrees)
 
 
-def _adapt(chart: Chart, prior: RegressionPrior) -> _Proposal:
+def _adapt(chart: Chart, prior: FlatPrior) -> _Proposal:
     """Match the posterior's moments, as far as pilot samples show them, and then its tails."""
     d = len(chart.centre)
     pilot = _Proposal(np.zeros(d), np.eye(d), _PILOT_DEGREES)
@@ -75,7 +75,7 @@ def _adapt(chart: Chart, prior: RegressionPrior) -> _Proposal:
 
 
 class ImportanceSample:
-    def __init__(self, prior: RegressionPrior, chart: Chart) -> None:
+    def __init__(self, prior: FlatPrior, chart: Chart) -> None:
         self._chart = chart
         self._proposal = _adapt(chart, prior)
         cells = N_REPLICATES * (len(prior.space.model.observations.values) + prior.space.size**2)
@@ -89,7 +89,7 @@ class ImportanceSample:
             if error <= _TOLERANCE or size == _MAX_SIZE or 2 * size * cells > _MAX_CELLS:
                 break
             size *= 2
-        self.error = math.hypot(error, prior.simulated_mass[1])
+        self.error = math.hypot(error, prior.error)
         self._log_weights = log_weights.ravel()
 
     def draw(self, size: int) -> tuple[ndarray, ndarray]:

@@ -12,23 +12,20 @@ from ...core.inference import NotApplicable
 from ...core.quasi_random import log_mean
 from ...fitting.coordinates import Coordinates
 from ...fitting.nesting import are_level, embed
-from ...kernels.ops import exp, log1p, where
-from ..slab import ON_ARRAYS, Functions, Slab
+from ...kernels.ops import exp, log1p
+from ..slab import Functions, Slab
+from .flat_prior import FlatPrior
 from .null import Null
 from .truncation import draws_in_box
 
 _MASS_POINTS = (1 << 9, 1 << 12, 1 << 14)  # in each replicate, tried in turn
 _MASS_TOLERANCE = 1e-3
-_LIMIT_SLACK = 1e-9
-_SOFT_LIMIT = 0.1  # on the link scale
 
 
-class RegressionPrior:
-    """A density of the model's coordinates, along a last axis, which may be a PyTensor variable."""
-
+class RegressionPrior(FlatPrior):
     def __init__(self, name: str, space: Coordinates, null: Null, kind: str, scale: float) -> None:
-        self.name = name
-        self.space = space
+        super().__init__(name, space)
+        self.shared = null.space
         self.null = null
         self.kind = kind
         self.scale = scale
@@ -36,14 +33,16 @@ class RegressionPrior:
             raise NotApplicable(f"The slab has no centre: {name!r} lacks the model of the others.")
         self.embedding = embedding
         self.n_tested = space.size - null.space.size
-        roles = space.model.family.roles
-        self._scale_place = roles.index("scale") if {"location", "scale"} <= set(roles) else None
-        self.is_location = np.array([roles[a] == "location" for a in space.owners], bool)
         is_bounded = np.isfinite(space.lower) | np.isfinite(space.upper)
         self.truncated = np.flatnonzero(is_bounded & embedding.is_held)
-        self._limited = [
-            a for a in space.basis.design.sloped if np.isfinite(space.basis.design.limits[a]).any()
-        ]
+
+    @property
+    def error(self) -> float:
+        return self.simulated_mass[1]
+
+    def starts(self, fit: ndarray) -> ndarray:
+        """The hypothesis's fit, and the null's."""
+        return np.array([fit, self.embedding.origin + self.embedding.directions @ self.null.point])
 
     @cached_property
     def _contrasts(self) -> ndarray:
@@ -83,20 +82,10 @@ class RegressionPrior:
     def _whitening(self) -> ndarray:
         return np.linalg.inv(self._root)
 
-    @property
-    def precision(self) -> ndarray:
-        """That of a Normal slab on the coordinates, in the units of `information`."""
+    def rough_precision(self) -> ndarray:
+        """The information at the null, and that of a Normal slab."""
         whitened = self._whitening @ self._contrasts
-        return whitened.T @ whitened
-
-    def log_scale(self, point: Any) -> Any:
-        """The mean over the rows of the logarithm of the scale that a location is measured in."""
-        if self._scale_place is None:
-            return 0.0 * point.sum(axis=-1)
-        space = self.space
-        shares = space.model.observations.counts / space.model.observations.n
-        weights = (shares @ space.columns) * (space.owners == self._scale_place)
-        return point @ weights + shares @ space.offsets[self._scale_place]
+        return self.information + whitened.T @ whitened
 
     @cached_property
     def _box(self) -> ndarray:
@@ -131,9 +120,7 @@ class RegressionPrior:
     @cached_property
     def _tested_limits(self) -> list[int]:
         sizes = np.bincount(self.space.owners, minlength=len(self.space.links))
-        return [
-            a for a in self._limited if sizes[a] > np.count_nonzero(self.null.space.owners == a)
-        ]
+        return [a for a in self.limited if sizes[a] > np.count_nonzero(self.null.space.owners == a)]
 
     @property
     def _has_simulated_mass(self) -> bool:
@@ -145,7 +132,7 @@ class RegressionPrior:
         if not self._has_simulated_mass:
             return 0.0, 0.0
         is_off_centre = (np.isfinite(self._box) & (self._box != 0)).any(axis=0)
-        if (is_off_centre * self._tests_location).any() and self._scale_place in self.space.owners:
+        if (is_off_centre * self._tests_location).any() and self.scale_place in self.space.owners:
             raise NotApplicable(
                 f"SpikeAndSlab takes several inequalities only if they compare with 0 or with each "
                 f"other, and those of {self.name!r} do not."
@@ -179,7 +166,7 @@ class RegressionPrior:
             return constant - 0.5 * d * math.log(2 * math.pi)
         return constant + math.lgamma((d + 1) / 2) - (d + 1) / 2 * math.log(math.pi)
 
-    def _unlimited_log_density(self, point: Any, functions: Functions) -> Any:
+    def unlimited_log_density(self, point: Any, functions: Functions) -> Any:
         log_scale = self.log_scale(point)
         total = self._log_constant + 0.0 * log_scale
         if self.n_tested:
@@ -192,37 +179,3 @@ class RegressionPrior:
             total -= 0.5 * kernel + self._tests_location.sum() * log_scale
             total -= self._log_mass(log_scale, functions)
         return total
-
-    def _excess(self, point: Any) -> Any:
-        """How far the rows' parameters lie beyond their limits, at the farthest."""
-        excess = 0.0
-        for a in self._limited:
-            low, high = self.space.basis.design.limits[a]
-            links = self.space.link(a, point)
-            for beyond in (low - links.min(axis=-1), links.max(axis=-1) - high):
-                excess = where(beyond > excess, beyond, excess)
-        return excess
-
-    def log_density(self, point: Any, functions: Functions = ON_ARRAYS) -> Any:
-        """Within the bounds of the coordinates."""
-        log_density = self._unlimited_log_density(point, functions)
-        if not self._limited:
-            return log_density
-        return where(self._excess(point) < _LIMIT_SLACK, log_density, -np.inf)
-
-    @np.errstate(all="ignore")
-    def log_posterior(self, points: ndarray, *, has_soft_limits: bool = False) -> ndarray:
-        """Of (point, coordinate) values, with the constant that makes its integral the evidence.
-
-        Soft limits let Newton's method find a mode that lies against them.
-        """
-        total = self.space.log_likelihood(points)
-        if has_soft_limits:
-            total += (
-                self._unlimited_log_density(points, ON_ARRAYS)
-                - (self._excess(points) / _SOFT_LIMIT) ** 2
-            )
-        else:
-            total += self.log_density(points)
-        # Where a scale underflows to 0, a family's formula gives NaN or +inf.
-        return np.where(total < np.inf, total, -np.inf)
