@@ -281,6 +281,25 @@ def test_expansions_agree_with_full_refits_under_leverage_and_rare_levels(hypoth
     assert_allclose(*(fit.weights for fit in fits), atol=0.002)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_an_order_ties_with_the_null_in_resamples_that_lack_a_group(seed):
+    rng = np.random.default_rng(seed)
+    g = np.repeat(list("abc"), [16, 12, 1])
+    y = rng.poisson(np.repeat([10, 3, 2], [16, 12, 1]))
+    hypotheses = [klw.Poisson(), klw.Poisson(mu=linear("g", "g[a] < g[b], g[a] < g[c]"))]
+    fits = [
+        klw.weigh(y, hypotheses, klw.Bootstrap(n_resamples=100, exact=exact), data={"g": g}, rng=1)
+        for exact in (False, True)
+    ]
+    assert_allclose(*(fit.replicates for fit in fits), atol=0.002)
+
+
+def test_a_row_that_both_columns_all_but_rule_out_does_not_break_their_tie():
+    rows = [[-1, -1, -3], [-900, -5000, -1], [-1, -1, -2]]
+    assert klw.stacking_weights(rows, n_free=[2, 1, 0])[0] == 0
+    assert klw.stacking_weights(rows, n_free=[1, 2, 0])[1] == 0
+
+
 def test_an_order_that_the_data_bear_out_takes_the_tie():
     for names in itertools.permutations(GROUPS):
         fit = klw.weigh("weight", {n: GROUPS[n] for n in names}, klw.PlugIn(), data=table("plants"))

@@ -66,7 +66,7 @@ class Solver:
         order = sorted(range(k), key=lambda i: (n_free[i], keys[i] if keys else ""))
         self._order = np.array(order, np.intp)
 
-    def _ties(self) -> Ties:
+    def _ties(self, width: int = 0) -> Ties:
         k = len(self._order)
         return Ties(
             order=self._order,
@@ -75,10 +75,12 @@ class Solver:
             leaders=np.empty(k, np.intp),
             group=np.empty(k, np.intp),
             share=np.empty(k),
+            top=np.empty(width),
         )
 
     def _memory(self, rows: Rows) -> tuple[Ties, simplex.Simplex]:
-        return self._ties(), simplex.allocate(len(self._order), rows.counts.shape[1])
+        width = rows.counts.shape[1]
+        return self._ties(width), simplex.allocate(len(self._order), width)
 
     def solve(self, rows: Rows, penalty: float = 0.0) -> tuple[ndarray, ndarray]:
         """Each problem's weights, NaN with no row left, and its count of impossible rows."""
@@ -109,7 +111,7 @@ class Solver:
     def tie_gaps(self, rows: Rows) -> ndarray:
         """For each problem, the largest difference between columns that would be merged."""
         gaps = np.empty(len(rows.sizes))
-        find_ties(*rows, self._ties(), gaps)
+        find_ties(*rows, self._ties(rows.counts.shape[1]), gaps)
         return gaps
 
     def select_best(self, scores: ndarray) -> ndarray:
@@ -122,7 +124,7 @@ class Solver:
 
     def _tie_shares(self, rows: Rows) -> ndarray:
         """For one problem, each model's share of the weight of the columns equal to its own."""
-        ties = self._ties()
+        ties = self._ties(rows.counts.shape[1])
         find_ties(*rows, ties, np.empty(1))
         return ties.share
 

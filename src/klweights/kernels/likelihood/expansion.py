@@ -24,6 +24,7 @@ from .model import (
     Data,
     KernelModel,
     Quadratic,
+    count_columns,
     quadratic_at,
     quadratic_size,
     work_block,
@@ -149,13 +150,13 @@ def _follow_expansion(
 
 
 @formula
-def _step_in_box(model: KernelModel, points: Any, step: Any, moved: Any) -> Any:
-    """Return how far the bounds held each row's step back."""
+def _step_in_box(model: KernelModel, hessian: Any, points: Any, step: Any, moved: Any) -> Any:
+    """Return how far the bounds held each row's step back, as a decrement."""
     cut = 0.0
     for a in range(model.layout.n_free):
         wanted = points[a] + step[a]
         moved[a] = clip(wanted, model.lower[a], model.upper[a])
-        cut += abs(moved[a] - wanted)
+        cut += abs(hessian[triangle(a) + a]) * (moved[a] - wanted) * (moved[a] - wanted)
     return cut
 
 
@@ -192,12 +193,13 @@ def refit_tile(
         least_pivot = factorise(rest.hessian, is_free, q, factor)
         previous = decrement
         decrement = newton_step(factor, is_free, q, rest.gradient, step)
-        cut = _step_in_box(model, own.point, step, tile.refit)
-        unconverged = decrement
+        cut = _step_in_box(model, maximum.hessian, own.point, step, tile.refit)
+        # Where the rows leave a coefficient open, a step costs nothing until a bound cuts it.
+        unconverged = decrement + cut if count_columns(model.layout) > 1 else decrement
         if iteration == 1:
             # The next decrement is at most the geometric continuation, unless a bound was met.
             is_falling = (cut == 0.0) & (decrement < previous)
-            unconverged = select(is_falling, decrement * decrement / previous, decrement)
+            unconverged = select(is_falling, decrement * decrement / previous, unconverged)
             if not any_lane(is_counted & (unconverged > (_NEGLIGIBLE * tolerance) ** 2)):
                 break
     score = own.value[0]

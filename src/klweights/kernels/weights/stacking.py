@@ -12,7 +12,7 @@ from .simplex import (
     WEIGHTS,
     Simplex,
 )
-from .ties import Ties, merge_columns
+from .ties import Ties, find_top, merge_columns
 
 
 @routine
@@ -21,16 +21,12 @@ def load_problem(
 ) -> tuple[int, float, float]:
     """Take NaN as -inf, and return the number of columns and the counts kept and skipped."""
     k = merge_columns(log_density, errors, counts, size, ties)[0]
+    if k < len(ties.order):
+        find_top(log_density, ties.leaders, k, size, ties)
     rows = padded(size)
-    top = pointer(problem.inverse_mixture)
+    top = pointer(ties.top)
     given = pointer(counts)
     kept = pointer(problem.counts)
-    for j in range(rows):
-        top[j] = -np.inf
-    for a in range(k):
-        column = pointer(log_density[ties.leaders[a]])
-        for j in range(rows):
-            top[j] = select(column[j] > top[j], column[j], top[j])
     for a in range(k):
         column = pointer(log_density[ties.leaders[a]])
         density = pointer(problem.density[a])

@@ -6,7 +6,10 @@ import numpy as np
 from numpy import ndarray
 
 from ..jit import formula, kernel, routine
+from ..lanes import select
+from ..memory import padded, pointer
 
+_NEGLIGIBLE = 40.0  # this far below a row's best, a difference is lost in the objective's rounding
 _ROUNDING = 1e-9  # relative, for log densities far in a tail
 
 
@@ -19,22 +22,46 @@ class Ties(NamedTuple):
     leaders: ndarray  # the model whose column stands for each group
     group: ndarray  # of each model
     share: ndarray  # of its group's weight, for each model
+    top: ndarray  # each row's greatest log density
 
 
 @formula
-def _gap(first: ndarray, second: ndarray, counts: ndarray, size: int, error: float) -> float:
-    """The largest difference between two columns, or infinity as soon as it passes the error."""
+def _gap(
+    first: ndarray, second: ndarray, counts: ndarray, top: ndarray, size: int, error: float
+) -> float:
+    """The largest difference between two columns, or infinity as soon as it passes the error.
+
+    Rows in which both are negligible do not count, unless there is no other row.
+    """
     relative = _ROUNDING if error > 0.0 else 0.0
     gap = 0.0
+    agree_somewhere = differ_somewhere = False
     for j in range(size):
         a = first[j]
         b = second[j]
         if counts[j] > 0 and (a > -np.inf or b > -np.inf):
             difference = abs(a - b) - relative * abs(max(a, b))
-            if not difference <= error:
+            matters = a >= top[j] - _NEGLIGIBLE or b >= top[j] - _NEGLIGIBLE
+            if difference <= error:
+                gap = max(gap, difference)
+                agree_somewhere |= matters
+            elif matters:
                 return np.inf
-            gap = max(gap, difference)
-    return gap
+            else:
+                differ_somewhere = True
+    return np.inf if differ_somewhere and not agree_somewhere else gap
+
+
+@routine
+def find_top(log_density: ndarray, columns: ndarray, k: int, size: int, ties: Ties) -> None:
+    """Each row's greatest log density, among the first k of the columns."""
+    top = pointer(ties.top)
+    for j in range(padded(size)):
+        top[j] = -np.inf
+    for a in range(k):
+        column = pointer(log_density[columns[a]])
+        for j in range(padded(size)):
+            top[j] = select(column[j] > top[j], column[j], top[j])
 
 
 @routine
@@ -42,6 +69,7 @@ def merge_columns(
     log_density: ndarray, errors: ndarray, counts: ndarray, size: int, ties: Ties
 ) -> tuple[int, float]:
     """Group columns equal within their errors. Return the number of groups and the widest gap."""
+    find_top(log_density, ties.order, len(ties.order), size, ties)
     k = 0
     widest = 0.0
     for i in ties.order:
@@ -49,7 +77,12 @@ def merge_columns(
         while group < k:
             leader = ties.leaders[group]
             gap = _gap(
-                log_density[i], log_density[leader], counts, size, errors[i] + errors[leader]
+                log_density[i],
+                log_density[leader],
+                counts,
+                ties.top,
+                size,
+                errors[i] + errors[leader],
             )
             if gap < np.inf:
                 widest = max(widest, gap)
