@@ -164,6 +164,13 @@ def test_the_null_is_what_the_hypotheses_share_however_they_are_written():
     assert_allclose(np.diff(evidence("1", "dose", "supp"))[1], evidence("dose", "supp")[1])
 
 
+def test_a_cauchy_slab_is_refused_where_every_group_is_at_a_limit():
+    data = {"arm": ["A", "B"], "wins": [0, 4], "trials": [4, 4]}
+    assert klw.weigh("wins", ARMS, klw.SpikeAndSlab(), data=data).weights[1] > 0.9
+    with pytest.raises(klw.NotApplicable, match="improper"):
+        klw.weigh("wins", ARMS, klw.SpikeAndSlab("cauchy"), data=data)
+
+
 def test_slopes_of_a_shape_against_draws_from_the_prior():
     rng = np.random.default_rng(0)
     g = np.arange(30) % 2

@@ -38,6 +38,18 @@ def test_two_groups_give_the_t_test_and_three_the_f_test():
     assert_allclose([row.statistic, row.p_value], exact[:2])
 
 
+def test_weighted_least_squares_has_the_t_test():
+    cars = table("cars")
+    sigma = linear("offset(log(hp))")
+    row = evidence(
+        "mpg", [klw.Normal(sigma=sigma), klw.Normal(mu=linear("qsec"), sigma=sigma)], cars
+    )
+    (slope, _), covariance = np.polyfit(cars.qsec, cars.mpg, 1, w=1 / cars.hp, cov=True)
+    assert row.p_value.item() == pytest.approx(
+        2 * stats.t.sf(abs(slope) / covariance[0, 0] ** 0.5, 30)
+    )
+
+
 def test_a_likelihood_interval_of_a_slope():
     cars = table("cars")
     row = evidence("mpg", [klw.Normal(), klw.Normal(mu=linear("wt"))], cars).iloc[0]
@@ -265,3 +277,12 @@ def test_the_command_line_reads_only_the_named_columns(capsys, tmp_path):
     found = command(capsys, "compare", path, "--subsets", "Normal(mu=['body mass'])", *options)
     assert found["n_skipped"] == 1
     assert found["estimates"]["body mass"]["mu[body mass[b]]"] == pytest.approx(19.5 / 4 - 5.5 / 3)
+
+
+def test_the_command_line_takes_numbers_and_words_as_levels(capsys, tmp_path):
+    path = tmp_path / "doses.csv"
+    path.write_text("y,u\n1,0\n2,0\n4,10\n7,10\n3,20\n9,20\n5,control\n")
+    arguments = "weigh", path, "-c", "y", "-M", "Akaike", "--json", "-H"
+    assert "put it in C()" in command(capsys, *arguments, "h=Normal(mu=linear('u'))")
+    found = command(capsys, *arguments, "h=Normal(mu=linear('C(u)'))")
+    assert found["estimates"]["h"]["mu[u[control]]"] == pytest.approx(3.5)

@@ -117,8 +117,10 @@ def test_without_an_intercept_a_level_is_the_groups_own_value():
     assert fit("C(dose)", "dose[0.5] = C(dose)[1.0]").problem.n_free == [3]
 
 
-def test_a_parameter_may_be_a_column():
-    found = klw.weigh("y", {"h": klw.Normal(sigma="x")}, klw.Stacking(), data=DATA)
+def test_known_standard_errors_are_an_offset():
+    found = klw.weigh(
+        "y", {"h": klw.Normal(sigma=linear("0 + offset(log(x))"))}, klw.Stacking(), data=DATA
+    )
     mean = np.average(DATA.y, weights=DATA.x**-2)
     assert found.estimates["h"]["mu"] == pytest.approx(mean)
     assert found.log_likelihood.item() == pytest.approx(
@@ -165,6 +167,10 @@ def test_a_formula_is_never_run(formula, tmp_path):
         ("y ~ x", None, "right of the ~"),
         ("body mass", None, "backticks"),
         ("x + (1 | g)", None, "Cannot read the formula"),
+        ("x + x**2", None, r"I\(x\*\*2\)"),
+        ("x-z", None, "removes a term"),
+        ("x + y", None, "column of values"),
+        ("mass", None, "goes in backticks"),
         ("I(x^2)", None, r"x\*\*2"),
         ("(a + b + c + d)**30", None, "too many terms"),
         ("*".join("abcdefghijklmnopqrstuvwxyz"), None, "too many terms"),
@@ -201,12 +207,16 @@ def test_a_bad_formula_names_its_cause(formula, where, cause):
         (lambda: klw.Scipy("norm", loc=linear("x")), "takes no covariates"),
         (lambda: klw.MvNormal(mu=[linear("x")], cov=[[1]]), "takes no covariates"),
         (lambda: klw.GeneralizedPareto(mu=linear("x")), "cannot be estimated"),
+        (lambda: klw.GEV(mu="year"), r"write linear\('year'\)"),
+        (lambda: fit("x", data={"y": DATA.y, "x": DATA.x.sort_values()}), "different indexes"),
+        (lambda: fit("x", counts=DATA.x.sort_values().round()), "different indexes"),
+        (lambda: fit("g", data=DATA.assign(g=np.resize(["m", "M", "F"], N))), "has both"),
+        (lambda: fit("bs(x, df=4)").predictive.at({"x": 9}), "range of the data"),
         (lambda: klw.Binomial(n=linear("x")), "cannot be estimated"),
         (lambda: klw.subsets(klw.Normal, mu=list("abcdefghijk")), "limit of 10 terms"),
         (lambda: klw.subsets(klw.Normal, mu=["a + b"]), "one term"),
         (lambda: klw.weigh("y", GROUPS), "pass data="),
         (lambda: klw.weigh(DATA.y[:5].to_numpy(), GROUPS, data=table("plants")), "5 rows, but"),
-        (lambda: klw.weigh(DATA.y.sort_values(), [klw.Normal()], data=DATA), "different indexes"),
         (lambda: fit("g", data=DATA.assign(g="a")), "from 2 to the limit of 200 levels"),
         (lambda: fit("g", data=DATA.assign(g=np.resize(["ctrl", "Ctrl "], N))), "has both"),
         (lambda: fit("x", data=DATA.assign(x=DATA.x.astype(str))), "numbers as text"),
@@ -225,6 +235,19 @@ def test_a_bad_formula_names_its_cause(formula, where, cause):
 def test_bad_input_names_its_cause(state, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         state()
+
+
+def test_reserved_words_intervals_flags_and_single_precision():
+    bins = pd.cut(DATA.x, [0, 3, 5])
+    doses = (DATA.dose / 5).astype("float32")
+    data = DATA.assign(**{"yield": DATA.x, "class": DATA.z > 0}, bins=bins, dose=doses)
+    where = "bins[(0, 3]] < bins[(3, 5]], class[True] > class[False], dose[0.1] = dose[0.2]"
+    found = fit("log(yield) + C(`class`) + bins + C(dose)", where, data)
+    renamed = DATA.assign(a=DATA.x > 3, b=DATA.z > 0, c=DATA.dose > 1)
+    expected = fit("log(x) + a + b + c", "a > 0, b > 0", renamed)
+    assert found.log_likelihood.item() == pytest.approx(expected.log_likelihood.item())
+    means = found.predictive.at(data.iloc[0]).mean(), expected.predictive.at(renamed.iloc[0]).mean()
+    assert means[0] == pytest.approx(means[1])
 
 
 def test_a_predictive_with_covariates_asks_for_them():
@@ -276,4 +299,7 @@ def test_subsets_are_named_and_keep_margins_offsets_and_stated_terms():
     }
     both = klw.subsets(klw.GEV, mu=["x"], sigma=["x"], xi=0)
     assert both["sigma[x]"] == klw.GEV(sigma=linear("x"), xi=0)
+    odd = klw.subsets(klw.Normal, mu=pd.Index(["none", "age-group"]), always="g")
+    assert list(odd) == ["(none)", "none", "age-group", "none + age-group"]
+    assert odd["age-group"] == klw.Normal(mu=linear("g + `age-group`"))
     assert len(klw.subsets(klw.Normal, mu=list("abcdefghij"))) == 1024

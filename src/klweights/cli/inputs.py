@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..core.covariates import covariate_names
+from ..core.covariates import covariate_names, stated_factors
 from ..core.inference import Method
 from ..core.sample import trials_column
 from ..data.labels import check_labels
@@ -196,7 +196,7 @@ def read(
             else read_column(file, *columns, **options)
         )
         return Data(column, column.values, {})
-    column, frame = read_named(file, columns, others, **options)
+    column, frame = read_named(file, columns, others, stated_factors(listed), **options)
     data = dict(zip(column.names, column.values.T, strict=True)) | {
         k: frame[k].to_numpy() for k in others
     }

@@ -25,7 +25,7 @@ from ..methods.spike_and_slab import SpikeAndSlab
 from ..methods.stacking import Stacking
 from ..results.datatree import data_nodes, fits_dataset, node_name, run_attrs, to_datatree
 from ..results.labelled_methods import check_methods
-from ..results.report import coefficient_notes
+from ..results.report import covariate_notes
 from ..text.method_text import method_label, to_json
 from ..weighing import Weighing
 from .scores import held_out_scores
@@ -163,7 +163,7 @@ def compare(
         scores = held_out_scores(problem, fits, folds, seed)
         table = table.assign(scores.data_vars).assign_attrs(scores.attrs)
     attrs = run_attrs("comparison", problem, seed) | {"left_out": to_json(left_out)}
-    if notes := list(coefficient_notes(problem.listed)):
+    if notes := list(covariate_notes(problem)):
         attrs["notes"] = to_json(notes)
     nodes: dict[str, Any] = {"comparison": table, **data_nodes(problem)}
     if classical:

@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from ..data.arrays import check_values, drop_missing
 from ..data.observations import Observations
-from ..data.table import Table, column_names, find_column, take_columns
+from ..data.table import Table, column_names, find_column, find_name, take_columns
 from ..hypotheses.hypothesis import Hypothesis
 from ..limits import MAX_VALUES
 from .covariates import Covariates, covariate_names, stated_factors
@@ -78,12 +78,19 @@ def _column(given: Any, data: Any, what: str) -> Any:
         return find_column(data, given)
     if data is not None and are_names and given:
         return take_columns(data, given).values
-    if hasattr(given, "loc") and hasattr(data, "loc") and not given.index.equals(data.index):
-        raise ValueError(
-            f"The {what} and data have different indexes: align them or, to pair the rows by "
-            "their order, pass .to_numpy()."
-        )
     return given
+
+
+def _check_aligned(columns: Sequence[Any]) -> None:
+    """Rows are paired by their order, where pandas would pair them by their labels."""
+    indexes = [
+        column.index for column in columns if hasattr(column, "loc") and hasattr(column, "index")
+    ]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise ValueError(
+            "The values, counts and covariates have different indexes: align them or, to pair the "
+            "rows by their order, pass .to_numpy()."
+        )
 
 
 def _whole_numbers(values: ndarray, what: str, sources: ndarray) -> ndarray:
@@ -131,11 +138,16 @@ def read_sample(
         raise ValueError(f"The hypotheses use the column {(trials or names[0])!r}: pass data=.")
     label = x if isinstance(x, str) else ""
     what = f"values of {label!r}" if label else "data"
-    values = check_values(_column(x, data, "values"), family.event_shape, what)
+    if find_name(names, label) is not None:
+        raise ValueError(f"{label!r} is the column of values, so it cannot be in a formula.")
+    x = _column(x, data, "values")
+    counts = _column(counts, data, "counts")
+    _check_aligned([x, counts, *(find_column(data, name) for name in [*names, trials] if name)])
+    values = check_values(x, family.event_shape, what)
 
     columns = {what: values}
     if counts is not None:
-        columns["counts"] = check_values(_column(counts, data, "counts"), (), "counts")
+        columns["counts"] = check_values(counts, (), "counts")
     if trials:
         columns["trials"] = check_values(find_column(data, trials), (), "trials")
     table = take_columns(data, names, stated_factors(listed)) if names else None

@@ -1,5 +1,7 @@
 """Named columns of numbers and of labels."""
 
+import math
+import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
@@ -12,7 +14,8 @@ from .arrays import as_numbers
 from .labels import check_savable, listed
 
 _MOST_NUMERALS = 10  # labels that read as numbers; more are a column of numbers that was spoilt
-_SHORTEST_WORD = 3  # below it, case tells labels apart, as in the genotypes Aa and AA
+_GENOTYPE = re.compile(r"(?:(\w)\1)+")  # as in Aa and AA, where case tells labels apart
+_MAX_EXACT = 2**53
 
 
 class Table(NamedTuple):
@@ -39,8 +42,11 @@ class Table(NamedTuple):
 def label_text(value: Any) -> str:
     """A level's name, which is the same for 1 and 1.0, and however its accents are stored."""
     if isinstance(value, Real) and not isinstance(value, bool):
-        whole = int(float(value)) if np.isfinite(float(value)) else None
-        return str(whole) if whole == value else str(value)
+        whole = math.floor(value) if math.isfinite(value) else None
+        if whole == value:
+            return str(whole)
+        single = np.float32(float(value))  # so that 0.1 in single precision is still 0.1
+        return str(single if float(single) == value else value)
     return unicodedata.normalize("NFC", str(value))
 
 
@@ -49,12 +55,14 @@ def _plain(name: object) -> str:
 
 
 def column_names(data: Any) -> list[Any]:
+    if hasattr(data, "collect"):
+        raise TypeError("A lazy table must be collected first, with .collect().")
     if hasattr(data, "columns"):
         return list(data.columns)
     if hasattr(data, "keys"):
         return list(data.keys())
     raise TypeError(
-        "data must be a pandas or Polars DataFrame, or a dict of columns, "
+        "A table must be a pandas or Polars DataFrame, or a dict of columns, "
         f"not {type(data).__name__}."
     )
 
@@ -71,7 +79,9 @@ def find_name(names: Sequence[Any], wanted: str) -> Any:
 def find_column(data: Any, wanted: str) -> Any:
     names = column_names(data)
     if (name := find_name(names, wanted)) is None:
-        raise ValueError(f"There is no column {wanted!r}: the data have {listed(names)}.")
+        is_part = any(wanted in str(name) and not str(name).isidentifier() for name in names)
+        remedy = " In a formula, a name with spaces or signs goes in backticks." * is_part
+        raise ValueError(f"There is no column {wanted!r}: the data have {listed(names)}.{remedy}")
     return data[name]
 
 
@@ -84,8 +94,10 @@ def _check_labels(name: str, levels: Sequence[str]) -> None:
     remedy = f"correct the data or, if these are different groups, write C({name})"
     seen: dict[str, str] = {}
     for level in levels:
-        word = " ".join(level.split())
-        first = seen.setdefault(word.casefold() if len(word) >= _SHORTEST_WORD else word, level)
+        word = " ".join(_plain(level).split())
+        first = seen.setdefault(
+            word if _GENOTYPE.fullmatch(word.casefold()) else word.casefold(), level
+        )
         if first != level:
             raise ValueError(f"The column {name!r} has both {first!r} and {level!r}: {remedy}.")
     if sum(map(_is_numeral, levels)) > _MOST_NUMERALS:
@@ -110,12 +122,14 @@ def _read(name: str, column: Any, *, is_factor: bool) -> tuple[ndarray, tuple[st
     cells = np.asanyarray(column, object if isinstance(column, list | tuple) else None)
     if cells.ndim != 1:
         raise ValueError(f"The column {name!r} must be a list of values, one for each row.")
-    if cells.dtype.kind in "mM":
+    if cells.dtype.kind in "mM" or any(hasattr(cell, "toordinal") for cell in cells[:1]):
         raise TypeError(f"The column {name!r} holds dates or times: give it as numbers, of years.")
-    if categories is None and cells.dtype.kind not in "OUT":
+    are_long_codes = is_factor and cells.dtype.kind in "iu" and (abs(cells) > _MAX_EXACT).any()
+    if categories is None and cells.dtype.kind not in "OUT" and not are_long_codes:
         return as_numbers(cells, what), None
     codes, distinct = pd.factorize(cells.astype(object))
-    if categories is None and not any(isinstance(cell, str) for cell in distinct):
+    are_numbers = not any(isinstance(cell, str | pd.Interval) for cell in distinct)
+    if categories is None and are_numbers and not are_long_codes:
         return as_numbers(cells, what), None
 
     labels = [label_text(cell) for cell in distinct]

@@ -1,6 +1,7 @@
 """Hands a model to the kernels of Newton's method."""
 
 import functools
+from collections.abc import Iterator
 
 import numpy as np
 from numpy import ndarray
@@ -12,13 +13,24 @@ from ..hypotheses.family import Family
 from ..hypotheses.fits import HoldOut
 from ..kernels.likelihood import fits as kernels
 from ..kernels.likelihood.densities import term_callbacks
-from ..kernels.likelihood.model import NONE, KernelModel, Layout, Limits, TieRule, lay_out
+from ..kernels.likelihood.model import (
+    NONE,
+    KernelModel,
+    Layout,
+    Limits,
+    TieRule,
+    lay_out,
+    quadratic_size,
+)
 from ..kernels.likelihood.scan import scan_size
 from ..kernels.memory import contiguous
 from . import causes
 from .standard import NO_HOLD_OUT, StandardFitter
 from .tie_limit import TieLimit
 
+_FEW_ROWS = 30
+_MOVES = (-2.0, -0.5, 0.5, 2.0)  # of a slope, per standard deviation of its covariate
+_HIGHER = 1e-6
 _BASE_COST = 8.0  # relative to a closed form
 _COST_PER_NODE = 2.0
 
@@ -69,10 +81,38 @@ class NewtonFitter(StandardFitter):
         )
         self.cost = (_BASE_COST + _COST_PER_NODE * len(nodes)) * (1 + len(design.slopes))
         # Every later fit starts from the scan of the whole sample.
-        self._starts = np.full(scan_size(self._model), np.nan)
         whole = observations.whole.with_values(self.standard_values)
-        work = self._fit(whole, NO_HOLD_OUT, np.empty((1, len(self.lower) + 2)))
-        self._starts = work[: self._starts.size].copy()
+        _, first = self._scan_from(np.full(scan_size(self._model), np.nan), whole)
+        scans = [
+            self._scan_from(starts, whole) for starts in self._other_starts(first, observations.n)
+        ]
+        maximum, self._starts = self._scan_from(first, whole) if scans else (np.nan, first)
+        for other, scan in scans:
+            if other > maximum + _HIGHER:
+                maximum, self._starts = other, scan
+
+    def _scan_from(self, starts: ndarray, whole: Resamples) -> tuple[float, ndarray]:
+        """The maximum of the likelihood, and the scan that found it."""
+        self._starts = starts
+        fits = np.empty((1, len(self.lower) + 2))
+        work = self._fit(whole, NO_HOLD_OUT, fits)
+        return fits[0, -2], work[: starts.size].copy()
+
+    def _other_starts(self, scan: ndarray, n: int) -> Iterator[ndarray]:
+        """In few rows, a scale or a shape that varies can give the likelihood several maxima."""
+        if self.family.discrete or n > _FEW_ROWS:
+            return
+        model = self._model
+        for k in range(model.layout.n_free):
+            if (
+                model.layout.column[k]
+                and self.family.roles[model.layout.parameter[k]] != "location"
+            ):
+                for move in _MOVES:
+                    starts = scan.copy()
+                    slopes = starts[model.n_nodes + k :: quadratic_size(model.layout.n_free)]
+                    slopes[:] = np.clip(slopes + move, model.lower[k], model.upper[k])
+                    yield starts
 
     def _fit(self, resamples: Resamples, hold_out: HoldOut, fits: ndarray) -> ndarray:
         values, covariates, index, counts, sizes = resamples

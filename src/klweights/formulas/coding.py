@@ -69,7 +69,13 @@ class Coding:
         if call not in self._states:
             self._states[call] = {}
             transform(values.repeat(self._counts), _state=self._states[call], **options)
-        result = transform(values, _state=self._states[call], **options)
+        state = self._states[call]
+        if (
+            call.function == "bs"
+            and (values.clip(state["lower_bound"], state["upper_bound"]) != values).any()
+        ):
+            raise ValueError("it ends with the range of the data, whereas cr() goes on as a line")
+        result = transform(values, _state=state, **options)
         return (
             np.column_stack(list(result.values())) if hasattr(result, "keys") else np.array(result)
         )

@@ -16,6 +16,7 @@ from .linear import Linear
 from .terms import Factor, term_label
 from .where import Comparison
 
+_FLAGS = {"False": "0", "True": "1"}
 _ZERO = 1e-12  # of a weight, beside the largest
 
 
@@ -32,11 +33,12 @@ def _level(factor: Factor, written: str | None, coding: Coding) -> str | None:
     if written in choices:
         return written
     if choices == (None,):
-        raise ValueError(f"{factor.label} is a number, and has no levels unless it is in C()")
+        raise ValueError(f"{factor.label} is a number: compare it with 0, or put it in C()")
     if written is None:
         raise ValueError(f"{factor.label} needs a level, as in {factor.label}[{choices[-1]}]")
-    if (whole := written.rstrip("0").removesuffix(".")) in choices and "." in written:
-        return whole
+    number = written.rstrip("0").removesuffix(".") if "." in written else _FLAGS.get(written)
+    if number is not None and number in choices:
+        return number
     raise ValueError(f"{factor.label} has no level {written!r}, only {listed(choices)}")
 
 

@@ -1,7 +1,6 @@
 """The arithmetic inside a formula, such as log(dose). It is interpreted, never run as Python."""
 
 import ast
-import re
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -10,7 +9,6 @@ import numpy as np
 from scipy import special
 
 _MAX_DEPTH = 30
-_QUOTED = re.compile(r"""("[^"]*"|'[^']*')|`([^`]*)`""")
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -77,7 +75,8 @@ def _call(node: ast.Call, convert: Callable[[ast.expr], Expression], depth: int)
     if name not in known:
         raise ValueError(f"the functions are {', '.join(known)}")
     if node.keywords or len(node.args) != getattr(FUNCTIONS.get(name), "nin", 1):
-        raise ValueError(f"{name}() does not take these arguments")
+        remedy = "; the reference is a Categorical's first level" * (WRAPPERS.get(name) == "factor")
+        raise ValueError(f"{name}() does not take these arguments{remedy}")
     if name in WRAPPERS and depth:
         raise ValueError(f"{name}() cannot stand inside other arithmetic")
     arguments = tuple(map(convert, node.args))
@@ -115,17 +114,10 @@ def _convert(node: ast.expr, quoted: dict[str, str], depth: int) -> Expression:
     raise ValueError("it may hold only columns, numbers, arithmetic, comparisons and functions")
 
 
-def parse_expression(text: str) -> Expression:
-    quoted: dict[str, str] = {}
-
-    def stand_in(found: re.Match[str]) -> str:
-        if found[1]:
-            return found[1]
-        quoted[name := f"_quoted_column_{len(quoted)}"] = found[2]
-        return name
-
+def parse_expression(text: str, quoted: dict[str, str]) -> Expression:
+    """`quoted` gives the column for which a name stands, where that is another."""
     with warnings.catch_warnings(action="ignore"):
-        node = ast.parse(_QUOTED.sub(stand_in, text).strip(), mode="eval").body
+        node = ast.parse(text.strip(), mode="eval").body
     return _convert(node, quoted, 0)
 
 

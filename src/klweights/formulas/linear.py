@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ..data.labels import check_savable
-from ..kernels.links import Link
-from .expressions import FUNCTIONS, Call, Column, Expression, columns_in
+from .expressions import Column, columns_in
 from .terms import Factor, Term, parse_terms
 from .where import Comparison, parse_where
 
@@ -19,15 +18,10 @@ class Linear:
     comparisons: tuple[Comparison, ...] = field(default=(), compare=False)
 
     @classmethod
-    def of_column(cls, name: str, link: Link) -> "Linear":
+    def of_column(cls, name: str) -> "Linear":
         """For a parameter whose value is known in each row."""
         check_savable(name)
-        value: Expression = Column(name)
-        label = name
-        if link != Link.IDENTITY:
-            value = Call(FUNCTIONS[link.name.lower()], (value,))
-            label = f"{link.name.lower()}({name})"
-        return cls(repr(name), ((Factor(value, "offset", f"offset({label})"),),))
+        return cls(repr(name), ((Factor(Column(name), "offset", f"offset({name})"),),))
 
     def __repr__(self) -> str:
         return self.text

@@ -1,6 +1,7 @@
 """A formula's terms, as formulaic's parser finds them."""
 
 import functools
+import keyword
 import math
 import re
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from .expressions import Call, Column, Expression, columns_in, parse_expression
 
 MAX_LENGTH = 20_000
 _MAX_PRODUCTS = 100_000  # that the parser forms on its way to the terms
+_TOKEN = re.compile(r"""(?P<text>"[^"]*"|'[^']*')|`(?P<name>[^`]*)`|(?P<word>[\w.]+)""")
+_STAND_IN = re.compile(r"_column_\d+_")
 _QUOTING = "put a name with spaces or signs in backticks, as in `body mass`"
 
 
@@ -36,17 +39,48 @@ def term_label(term: Term) -> str:
     return ":".join(factor.label for factor in term) or "Intercept"
 
 
-def _factor(text: str, kind: str) -> Factor:
+def _factor(text: str, kind: str, quoted: dict[str, str]) -> Factor:
     if kind == "lookup":
-        return Factor(Column(text), "value", text)
+        name = quoted.get(text, text)
+        return Factor(Column(name), "value", name)
     if kind == "literal":
         raise ValueError(f"a term cannot be multiplied by {text}, except inside I()")
-    expression = parse_expression(text)
+    expression = parse_expression(text, quoted)
+    text = _STAND_IN.sub(lambda found: f"`{quoted.get(found[0], found[0])}`", text)
     if not any(columns_in(expression)):
         raise ValueError(f"{text} names no column")
     if isinstance(expression, Call) and expression.function in ("factor", "offset"):
         return Factor(expression.arguments[0], expression.function, text)
     return Factor(expression, "value", text)
+
+
+def _with_stand_ins(text: str) -> tuple[str, dict[str, str]]:
+    """Plain names in place of those in backticks, and of those that Python reserves, as `yield`."""
+    stand_ins: dict[str, str] = {}
+
+    def replace(found: re.Match[str]) -> str:
+        if found["text"] or (found["word"] and not keyword.iskeyword(found["word"])):
+            return found[0]
+        if found["word"] in ("True", "False"):
+            return found[0]
+        return stand_ins.setdefault(found["word"] or found["name"], f"_column_{len(stand_ins)}_")
+
+    plain = _TOKEN.sub(replace, text)
+    return plain, {stand_in: name for name, stand_in in stand_ins.items()}
+
+
+def _refuse_idle_operators(node: Any) -> None:
+    """R would pass over these in silence."""
+    if not hasattr(node, "operator"):
+        return
+    for argument in node.args:
+        _refuse_idle_operators(argument)
+    if node.operator.symbol in ("**", "^") and len(node.args[0].to_terms()) == 1:
+        raise ValueError("write the square of a column as I(x**2)")
+    if node.operator.symbol == "-":
+        *kept, removed = ({term for term in side.to_terms() if term.degree} for side in node.args)
+        if not removed <= set().union(*kept):
+            raise ValueError(f"it removes a term that it does not have; {_QUOTING}")
 
 
 def _n_products(node: Any) -> float:
@@ -65,22 +99,27 @@ def _parse(text: str) -> tuple[Term, ...]:
     from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
 
-    if re.match(r"[^`(]*~", text):
+    text, quoted = _with_stand_ins(text)
+    if re.match(r"[^(]*~", text):
         raise ValueError("give only what stands right of the ~")
     parser = DefaultFormulaParser(feature_flags=DefaultFormulaParser.FeatureFlags.NONE)
     try:
-        if _n_products(parser.get_ast(text)) > _MAX_PRODUCTS:
+        tree = parser.get_ast(text)
+        if _n_products(tree) > _MAX_PRODUCTS:
             raise ValueError("it has too many terms")
+        _refuse_idle_operators(tree)
         parsed: Any = Formula(text, _parser=parser)
         return tuple(
-            tuple(_factor(f.expr, f.eval_method.value) for f in term.factors if term.degree)
+            tuple(_factor(f.expr, f.eval_method.value, quoted) for f in term.factors if term.degree)
             for term in parsed
         )
     except (SyntaxError, RecursionError, MemoryError, OverflowError):
         raise ValueError(f"its syntax is wrong; {_QUOTING}") from None
     except FormulaicError as error:
         sentence = re.split(r"\.\s|\n", str(error))[0].rstrip(".")
-        raise ValueError(f"{sentence[0].lower()}{sentence[1:]}; {_QUOTING}") from None
+        sentence = _STAND_IN.sub(lambda found: quoted.get(found[0], found[0]), sentence)
+        remedy = f"; {_QUOTING}" if sentence.startswith("Missing operator") else ""
+        raise ValueError(f"{sentence[0].lower()}{sentence[1:]}{remedy}") from None
 
 
 @functools.lru_cache(maxsize=4096)

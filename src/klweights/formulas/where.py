@@ -10,10 +10,11 @@ from ..data.table import label_text
 from .terms import MAX_LENGTH, Factor, Term, term_label
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?(?![\w.])"
-_LEVEL = r"""\[\s*(?:"([^"]*)"|'([^']*)'|([^\]]*?))\s*\]"""
+# A level may hold brackets, so it ends at the first that an operator or the end follows.
+_LEVEL = r"""\[\s*(?:"([^"]*)"|'([^']*)'|`([^`]*)`|(.*?))\s*\](?=\s*(?:$|[-+*/:<>=≤≥,;&]|and\b))"""
 _RELATION = r"<=|>=|==|[<>=≤≥]"
 _SEPARATOR = r"[,;&]|and\b"
-_EXAMPLES = 'write it like "year > 0" or "group[a] < group[b] = group[c]"'
+_EXAMPLES = 'write it like "year > 0" or "group[a] < group[b] = group[c]", with no parentheses'
 
 
 class Coefficient(NamedTuple):

@@ -1,6 +1,5 @@
 """A hypothesis: a family with each parameter fixed, bounded, free or linear."""
 
-import re
 from abc import ABCMeta
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +14,7 @@ from .ranges import Range
 
 
 def _statement(family: Family, place: int, given: object) -> Range | Linear:
-    """What the user wrote of a parameter. Text names the column that holds its values."""
+    """What the user wrote of a parameter. Text names the column of a known one."""
     parameter = family.parameters[place]
     if not isinstance(given, Linear | str):
         return parameter.as_range(given)
@@ -24,10 +23,13 @@ def _statement(family: Family, place: int, given: object) -> Range | Linear:
             f"{family.name} takes no covariates, so {parameter.name} must be a number, above(), "
             f"below() or between(), not {given!r}."
         )
-    if isinstance(given, str) and re.fullmatch(r"[-+\d.\s]*", given):
-        raise TypeError(f"{parameter.name} must be a number, or a column's name, not {given!r}.")
+    if isinstance(given, str) and not parameter.known:
+        raise TypeError(
+            f"{parameter.name} must be a number, a range or a formula: to estimate how it depends "
+            f"on a column, write linear({given!r})."
+        )
     link = family.slope_links[place]
-    formula = Linear.of_column(given, link) if isinstance(given, str) else given
+    formula = Linear.of_column(given) if isinstance(given, str) else given
     if parameter.known and (not formula.is_known or (place == family.trials and given is formula)):
         raise ValueError(f"{parameter.name} cannot be estimated: give a number or a column's name.")
     if formula.terms == ((),):

@@ -1,8 +1,11 @@
 """A hypothesis for each subset of some terms."""
 
 import itertools
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..formulas.linear import linear
 from ..formulas.terms import Factor, parse_terms, term_label
@@ -21,16 +24,18 @@ class _Candidate(NamedTuple):
 def _candidate(parameter: str, text: str) -> _Candidate:
     if not isinstance(text, str):
         raise TypeError(f"Each term of {parameter} must be text, not {text!r}.")
-    try:
-        terms = parse_terms(text)
-    except ValueError:
-        if "`" in text or text.partition("(")[0].isidentifier():
-            raise
-        text = f"`{text}`"  # a column's name with spaces
-        terms = parse_terms(text)
+    text = str(text)
+    is_formula = "`" in text or re.search(r" [+*] |^\w+\(", text)
+    if not is_formula and not re.fullmatch(r"[\w.:]+", text):
+        text = f"`{text}`"  # a column's name with spaces or signs
+    terms = parse_terms(text)
     if len(terms) != 2 or terms[0]:
         raise ValueError(f"Each entry of {parameter} must be one term, but one is {text!r}.")
     return _Candidate(parameter, text, term_label(terms[1]), frozenset(terms[1]))
+
+
+def _listed(terms: Any) -> list[str]:
+    return sorted(terms) if isinstance(terms, set | frozenset) else list(terms)
 
 
 def _has_its_margins(chosen: Sequence[_Candidate], every: Sequence[_Candidate]) -> bool:
@@ -55,7 +60,8 @@ def subsets(
     Parameters
     ----------
     always
-        Those of the listed terms that every hypothesis has. So it has any offset.
+        Terms that every hypothesis has, as it has any offset. One that is in no list goes to the
+        first parameter that has one.
 
     Examples
     --------
@@ -65,24 +71,29 @@ def subsets(
     """
     if not callable(family):
         raise TypeError(f"subsets takes a family without brackets, such as Normal, not {family!r}.")
-    lists = {name: terms for name, terms in stated.items() if isinstance(terms, list | tuple)}
+    lists = {
+        name: _listed(terms)
+        for name, terms in stated.items()
+        if np.iterable(terms) and not isinstance(terms, str)
+    }
     every = [_candidate(name, text) for name, terms in lists.items() for text in terms]
     if len({(term.parameter, term.factors) for term in every}) < len(every):
         raise ValueError("A term is listed twice.")
-    kept = {
-        _candidate("always", text).factors
-        for text in ([always] if isinstance(always, str) else always)
-    }
-    if not kept <= {term.factors for term in every}:
-        raise ValueError("Each term in always must also be in a parameter's list.")
+    kept = set()
+    for text in [always] if isinstance(always, str) else always:
+        term = _candidate(next(iter(lists), ""), text)
+        kept.add(term.factors)
+        if not any(term.factors == other.factors for other in every):
+            every.insert(len(kept) - 1, term)
     kept |= {term.factors for term in every if any(f.role == "offset" for f in term.factors)}
     optional = [term for term in every if term.factors not in kept]
     if not 0 < len(optional) <= MAX_TERMS:
         raise ValueError(
-            f'subsets takes from 1 to the limit of {MAX_TERMS} terms, as in mu=["wt", "hp"], '
-            f"not {len(optional)}."
+            f"subsets takes a list of from 1 to the limit of {MAX_TERMS} terms, "
+            f'as in mu=["wt", "hp"], not {len(optional)}.'
         )
 
+    empty = "(none)" if any(term.label == "none" for term in optional) else "none"
     hypotheses = {}
     for size in range(len(optional) + 1):
         for subset in itertools.combinations(optional, size):
@@ -92,5 +103,5 @@ def subsets(
             texts = {name: [t.text for t in chosen if t.parameter == name] for name in lists}
             formulas = {name: linear(" + ".join(own) or "1") for name, own in texts.items()}
             labels = (f"{t.parameter}[{t.label}]" if len(lists) > 1 else t.label for t in subset)
-            hypotheses[" + ".join(labels) or "none"] = family(**(stated | formulas))
+            hypotheses[" + ".join(labels) or empty] = family(**(stated | formulas))
     return hypotheses

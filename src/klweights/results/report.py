@@ -1,15 +1,16 @@
 """What a result prints."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from ..core.inclusion import included_terms
+from ..core.problem import Problem
 from ..core.result import MethodResult
-from ..hypotheses.hypothesis import Hypothesis
+from ..data.labels import listed
 from ..kernels.links import Link
 from ..text.method_text import method_text
 from ..text.printing import ALMOST_ALL, Report, Table, fixed, significant
@@ -41,8 +42,18 @@ def inclusion_blocks(
         yield "A term's inclusion is the summed weight of the hypotheses that have it."
 
 
-def coefficient_notes(hypotheses: Iterable[Hypothesis]) -> Iterator[str]:
-    links = {h.names[a]: h.family.slope_links[a] for h in hypotheses for a in h.formulas}
+def covariate_notes(problem: Problem) -> Iterator[str]:
+    if problem.covariates is None:
+        return
+    table = problem.covariates.table
+    for name, levels in table.levels.items():
+        codes = table.values[:, table.names.index(name)].astype(int)
+        if lone := [
+            levels[code]
+            for code in np.flatnonzero(np.bincount(codes, problem.covariates.counts) == 1)
+        ]:
+            yield f"Of the levels of {name}, one row alone has {listed(lone)}."
+    links = {h.names[a]: h.family.slope_links[a] for h in problem.listed for a in h.formulas}
     scales = [
         f"{link.name.lower()}({name})" for name, link in links.items() if link != Link.IDENTITY
     ]
@@ -177,7 +188,7 @@ def weighing_report(weighing: MethodResult) -> Report:
     stated = {name: repr(problem.hypotheses[name]) for name in names}
     estimates = [weighing.estimates[name] for name in names]
     blocks += fits_tables(stated, problem.log_likelihood[shown], estimates, problem.x)
-    blocks += coefficient_notes(problem.listed)
+    blocks += covariate_notes(problem)
     blocks += [*bound_notes(diagnostics, names), *method_notes(diagnostics, names)]
     if "mcse" in columns:
         blocks.append(MCSE_NOTE)

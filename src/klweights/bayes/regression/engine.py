@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy import ndarray
 
+from ...core.inference import NotApplicable
 from ...core.problem import Problem
 from ...workers import progress_bar
 from ..log_sum import log_sum
@@ -97,6 +98,11 @@ def regressions(problem: Problem, kind: str, scale: float) -> list[Regression]:
     with progress_bar("Integrating", problem.k, problem.progress) as advance:
         for name, space, estimate, log_likelihood in fits:
             prior = RegressionPrior(name, space, null, kind, scale)
+            if kind == "cauchy" and space.runaway_directions().shape[1] > prior.n_tested:
+                raise NotApplicable(
+                    f"The posterior of {name!r} is improper, as each group has no events or only "
+                    'events, and the Cauchy slab falls too slowly: use slab="normal".'
+                )
             found.append(Regression(prior, estimate, log_likelihood))
             advance(1)
     return found

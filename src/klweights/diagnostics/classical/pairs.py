@@ -19,6 +19,17 @@ from ...hypotheses.parameter import POSITIVE
 _ON_THE_DATA = 1e-7  # an end of the support this near an extreme, as a share of the data's range
 
 
+def _sd_kind(model: Model) -> tuple[str | None, object]:
+    """The exact test that a Normal's σ allows, and what tells that σ from others."""
+    design = model.design
+    statement = model.hypothesis.formulas.get(SD), design.lower[SD], design.upper[SD]
+    is_free = (design.lower < design.upper)[design.places[SD]]
+    if not is_free.any():
+        return "z", statement
+    is_open = statement[1:] == ((-np.inf, np.inf) if SD in design.sloped else POSITIVE)
+    return "t" if is_open and not is_free[1:].any() else None, statement
+
+
 @dataclass(frozen=True, eq=False)
 class Pair:
     null_name: str
@@ -59,19 +70,17 @@ class Pair:
 
     @cached_property
     def exact(self) -> str | None:
-        """For a Normal's mean: "z" if its σ is known, and "t" if that is free."""
+        """For a Normal's mean: "z" if its σ is known, and "t" if that is so but for a factor."""
         if not self.null.family.is_normal:
             return None
-        designs = self.null.design, self.alternative.design
-        ranges = {(design.lower[SD], design.upper[SD]) for design in designs}
-        if any(SD in design.sloped for design in designs) or len(ranges) > 1:
+        kinds = {_sd_kind(model) for model in (self.null, self.alternative)}
+        if len(kinds) > 1:
             return None
         wide = self.alternative.design
         is_bounded = (np.isfinite(wide.lower) | np.isfinite(wide.upper)) & (wide.lower < wide.upper)
         if not set(np.flatnonzero(is_bounded & (wide.owners == MEAN))) <= self.held.keys():
             return None
-        low, high = ranges.pop()
-        return "z" if low == high else "t" if (low, high) == POSITIVE else None
+        return kinds.pop()[0]
 
     @cached_property
     def scored(self) -> Model:

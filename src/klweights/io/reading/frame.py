@@ -26,14 +26,25 @@ def to_frame(table: Table, text: list[int], dayfirst: bool | None) -> pd.DataFra
         if not name or name in columns:
             name = f"column {i + 1}"
         try:
-            columns[name] = _texts(cells) if i in text else typed_column(table, i, cells, dayfirst)
+            columns[name] = _texts(cells) if i in text else _typed(table, i, cells, dayfirst)
         except ValueError as error:
             choice = name if name == table.names[i] else i + 1
             raise ValueError(f"{error}; to read the column as text, pass text={choice!r}") from None
     return pd.DataFrame(columns)
 
 
-def typed_column(table: Table, index: int, cells: list[str], dayfirst: bool | None) -> pd.Series:
+def covariate_column(table: Table, index: int, *, is_factor: bool) -> pd.Series:
+    cells = table.cells(index)
+    marks = MISSING | table.options.marks
+    if is_factor and not all(is_number(cell) or cell in marks for cell in set(cells)):
+        return _texts(["" if cell in table.options.marks else cell for cell in cells])
+    try:
+        return _typed(table, index, cells, None)
+    except ValueError as error:
+        raise ValueError(f"{error}; if the column holds groups, put it in C()") from None
+
+
+def _typed(table: Table, index: int, cells: list[str], dayfirst: bool | None) -> pd.Series:
     filled = [cell for cell in cells if cell not in MISSING]
     sample = both_ends(filled)
     if mostly(DATE.fullmatch, sample):

@@ -180,22 +180,27 @@ def read_table(
 
 
 def read_named(
-    source: Source, numbers: Sequence[Choice], others: Sequence[str], **settings: Any
+    source: Source,
+    numbers: Sequence[Choice],
+    others: Sequence[str],
+    factors: Sequence[str],
+    **settings: Any,
 ) -> "tuple[Column, pd.DataFrame]":
     """Columns of numbers, and others of any kind under the names given, in the rows that have all.
 
-    The rest of the file is not looked at. The settings are those of `read_column`.
+    Those among `factors` may mix numbers and words. The rest of the file is not looked at. The
+    settings are those of `read_column`.
     """
     import pandas as pd
 
-    from .frame import typed_column
+    from .frame import covariate_column
 
     with _opened(source, [*numbers, *others], Options(**settings)) as (table, indices, place):
         refuse_marked_rows(table, indices)
         values = np.column_stack([column_values(table, i) for i in indices[: len(numbers)]])
         named = zip(others, indices[len(numbers) :], strict=True)
         frame = pd.DataFrame(
-            {name: typed_column(table, i, table.cells(i), None) for name, i in named}
+            {name: covariate_column(table, i, is_factor=name in factors) for name, i in named}
         )
         is_complete = ~np.isnan(values).any(axis=1) & frame.notna().all(axis=1).to_numpy()
         if not is_complete.any():
