@@ -1,73 +1,127 @@
-import itertools
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from scipy import optimize, stats
-from support import SHIFT, TAILS, example, normal_with_t
+from numpy.testing import assert_allclose
+from scipy import stats
+from support import SHIFT, TAILS, example, normal_with_t, table
 
 import klweights as klw
 from klweights.core.predictive import Points
-from klweights.diagnostics.return_levels import return_levels
 
 PERIODS = np.array([1.5, 10, 1000])
-MEAN = {"effect": SHIFT["effect"]}
+CALIBRATED = ["return_level", "lower", "upper"]
+
+
+def calibrated(x, hypotheses, periods, **options):
+    levels = klw.weigh(x, hypotheses, klw.Akaike()).return_levels(periods, **options)
+    return levels[CALIBRATED].to_dataarray().values.squeeze()
 
 
 @pytest.mark.parametrize(
     "method",
-    [
-        klw.Bootstrap(n_resamples=100),
-        klw.Bootstrap(m="n", n_resamples=100),
-        klw.Harris(n_resamples=100),
-        klw.Akaike(),
-    ],
+    [None, klw.Bootstrap(m="n", n_resamples=100), klw.Harris(n_resamples=100), klw.PlugIn()],
 )
-def test_levels_invert_the_predictive(method):
-    fit = klw.weigh(example("portpirie"), TAILS, method, rng=1)
-    levels = return_levels(fit, PERIODS, n_resamples=50)
-    assert fit.predictive.sf(levels.return_level.values) == pytest.approx(1 / PERIODS)
-    assert ((levels.lower < levels.return_level) & (levels.return_level < levels.upper)).all()
-    assert levels.interval.startswith("bootstrap percentile")
-
-
-def test_interval_matches_a_literal_root_search_in_each_resample():
-    fit = klw.weigh(example("uccle_day"), TAILS, klw.Bootstrap(n_resamples=30), rng=2)
-    thetas = np.stack(fit.inference.resample_estimates, axis=1)
-    literal = []
-    for weights, theta in zip(fit.replicates.values, thetas, strict=True):
-        parts = stats.genextreme(-theta[:, 2], theta[:, 0], theta[:, 1])
-        literal.append(
-            optimize.brentq(lambda z, w, parts: w @ parts.sf(z) - 0.01, 0, 1e5, (weights, parts))
-        )
-    levels = fit.return_levels(100, level=0.8)
-    assert [levels.lower.item(), levels.upper.item()] == pytest.approx(
-        np.quantile(literal, [0.1, 0.9], method="hazen")
+def test_methods_share_the_level_and_show_their_own_beside_it(method):
+    sea = example("portpirie")
+    fit = klw.weigh(sea, TAILS, method, rng=1)
+    levels = fit.return_levels(PERIODS)
+    assert_allclose(levels[CALIBRATED].to_dataarray(), calibrated(sea, [klw.GEV()], PERIODS), 1e-3)
+    assert fit.predictive.sf(levels.mixture.values) == pytest.approx(1 / PERIODS)
+    assert_allclose(
+        levels["fit[Gumbel]"], stats.gumbel_r(*stats.gumbel_r.fit(sea)).isf(1 / PERIODS)
     )
+    assert all(variable.meaning for variable in levels.values())
+    assert "years" in levels.attrs["period"]
 
 
-def test_ideal_resamples_count_by_their_probability():
-    x = np.array([0.0, 0.13, 1.0, 2.7])
-    levels = klw.weigh(x, MEAN, klw.Harris(n_resamples=math.inf)).return_levels(2, level=0.8)
-    means = [np.mean(row) for row in itertools.product(x, repeat=4)]
-    expected = np.quantile(means, [0.1, 0.9], method="inverted_cdf")
-    assert [levels.lower.item(), levels.upper.item()] == pytest.approx(expected)
+def test_normal_levels_are_students_and_their_intervals_the_noncentral_t():
+    x = example("darwin")
+    n, mean, sd = len(x), x.mean(), x.std(ddof=1)
+    level, *ends = calibrated(x, [klw.Normal(mu=0), klw.Normal()], PERIODS, level=0.9)
+    assert_allclose(level, stats.t(n - 1, mean, sd * np.sqrt(1 + 1 / n)).isf(1 / PERIODS), 1e-3)
+    pivot = stats.nct(n - 1, np.sqrt(n) * stats.norm.isf(1 / PERIODS))
+    exact = mean + sd / np.sqrt(n) * pivot.ppf([[0.05], [0.95]])
+    assert_allclose((ends - exact) / np.ptp(exact, axis=0), 0, atol=0.02)
 
 
-def test_missing_fits_of_no_weight_do_no_harm():
-    with pytest.warns(klw.ResampleWarning):
-        fit = klw.weigh([1.0, 1.0, 1.0, 2.0, 4.0], [klw.Normal(mu=0), klw.Normal()], rng=1)
-    assert np.isfinite(fit.return_levels(PERIODS).to_dataarray()).all()
+def test_gev_levels_against_a_plain_grid():
+    x = example("uccle_day")
+    axes = np.linspace(19, 38, 50), np.geomspace(4, 22, 50), np.linspace(-0.5, 1.3, 120)
+    mu, sigma, xi = (axis.ravel() for axis in np.meshgrid(*axes))
+    members = stats.genextreme(-xi, mu, sigma)
+    mass = np.exp(members.logpdf(x[:, None]).sum(axis=0))
+    level, *ends = calibrated(x, TAILS, 100)
+    assert np.average(members.sf(level), weights=mass) == pytest.approx(0.01, rel=0.01)
+    shares = [np.average(members.isf(0.01) < end, weights=mass) for end in ends]
+    assert shares == pytest.approx([0.025, 0.975], abs=0.004)
+
+
+def test_a_regression_has_the_prediction_limit_of_least_squares():
+    cars = table("cars")
+    hypotheses = [klw.Normal(), klw.Normal(mu=klw.linear("wt"))]
+    levels = klw.weigh("mpg", hypotheses, klw.Akaike(), data=cars).return_levels(50, at={"wt": 5})
+    line, covariance = np.polyfit(cars.wt, cars.mpg, 1, cov=True)
+    variance = np.sum((cars.mpg - np.polyval(line, cars.wt)) ** 2) / 30
+    spread = np.sqrt(variance + np.array([5, 1]) @ covariance @ [5, 1])
+    exact = np.polyval(line, 5) + spread * stats.t.isf(0.02, 30)
+    assert levels.return_level.item() == pytest.approx(exact, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("x", "period", "most"),
+    [(np.append(example("portpirie"), 2.5), 100, 4.85), (example("phoenix"), 1000, 123)],
+)
+def test_a_minor_hypothesis_does_not_decide_the_far_tail(x, period, most):
+    levels = klw.weigh(x, TAILS, rng=1).return_levels(period)
+    assert levels.lower < levels.return_level < min(levels.upper, most) < levels.mixture
+
+
+@pytest.mark.parametrize("method", [klw.Akaike(), klw.SpikeAndSlab()])
+def test_only_a_stated_bound_narrows_an_interval(method):
+    def upper(widest):
+        fit = klw.weigh(example("nueces"), [klw.GEV(xi=0), klw.GEV(xi=widest)], method)
+        return fit.return_levels(100).upper.item()
+
+    assert upper(klw.between(0, 1)) < 2e6 < 1e7 < upper(klw.above(0))
+
+
+def test_a_given_weight_of_zero_leaves_a_hypothesis_out():
+    sea = example("portpirie")
+    levels = klw.weigh(sea, TAILS, klw.FixedWeights([1, 0, 0])).return_levels(PERIODS)
+    assert_allclose(levels[CALIBRATED].to_dataarray(), calibrated(sea, [klw.GEV(xi=0)], PERIODS))
+
+
+def test_the_interval_spans_each_plausible_family():
+    x, families = example("fox_wright"), [klw.Gamma(), klw.Weibull()]
+    alone = np.array([calibrated(x, [family], 100) for family in families])
+    level, *ends = calibrated(x, families, 100)
+    assert alone[:, 0].min() < level < alone[:, 0].max()
+    assert ends == pytest.approx([alone[:, 1].min(), alone[:, 2].max()])
+
+
+def test_dry_years_are_refused_and_the_remedy_works():
+    flows = example("orestimba")
+    with pytest.raises(ValueError, match=r"12 of the 82 values are 0.*0\.854 T"):
+        klw.weigh(flows, TAILS)
+    with pytest.raises(ValueError, match="dry years"):
+        klw.weigh(flows, [klw.Normal()]).return_levels(100)
+    _, lower, upper = calibrated(flows[flows > 0], [klw.Gamma(), klw.Weibull()], 85.4)
+    assert lower < 13_800 < upper  # Bulletin 17C
+
+
+def test_rounding_is_no_pile():
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        x = np.round(rng.gumbel(size=50) * rng.uniform(1, 5))
+        assert klw.weigh(x, [klw.GEV(xi=0)], klw.Akaike()).problem.n == 50
 
 
 def test_counts_have_whole_levels():
-    fit = klw.weigh(example("discoveries"), [klw.Poisson(mu=3), klw.Poisson()], rng=1)
-    levels = fit.return_levels(PERIODS).to_dataarray()
-    assert (levels % 1 == 0).all()
-    assert levels.sel(variable="return_level").values == pytest.approx(
-        stats.poisson.isf(1 / PERIODS, 3.05)
-    )
+    x = example("discoveries")
+    levels = klw.weigh(x, [klw.Poisson(mu=3), klw.Poisson()], rng=1).return_levels(PERIODS)
+    assert (levels.to_dataarray() % 1 == 0).all()
+    assert_allclose(levels.return_level, stats.nbinom(x.sum(), 100 / 101).isf(1 / PERIODS))
 
 
 @dataclass
@@ -99,31 +153,6 @@ def test_posterior_interval_keeps_a_spike():
     assert (levels.upper - levels.lower).values == pytest.approx(
         stats.norm.ppf(0.95, 1, 0.2), abs=1e-3
     )
-
-
-def test_rerun_is_seeded_and_matches_the_normal_interval():
-    fit = klw.weigh(normal_with_t(100, 0.0), MEAN, klw.Stacking(), rng=3)
-    levels = fit.return_levels(2)
-    assert [levels.lower.item(), levels.upper.item()] == pytest.approx([-0.196, 0.196], abs=0.04)
-    assert levels.identical(fit.return_levels(2))
-
-
-def test_failed_reruns_are_counted():
-    fit = klw.weigh([1.0, 1.0, 2.0], [klw.Normal()], klw.Akaike(), rng=1)
-    with pytest.warns(klw.ResampleWarning, match="values are equal"):
-        levels = fit.return_levels(10)
-    assert levels.failed_resamples == 500 - levels.n_resamples == pytest.approx(500 / 3, abs=45)
-
-
-def test_a_method_that_cannot_be_rerun_keeps_its_weights():
-    class Gone:
-        def infer(self, problem, rng):
-            raise klw.NotApplicable("The function was not saved.")
-
-    fit = klw.weigh(normal_with_t(30, 1.0), SHIFT, klw.FixedWeights([0.3, 0.7]), rng=1)
-    held = return_levels(replace(fit, method=Gone()), 2, n_resamples=200)
-    assert "weights held fixed" in held.interval
-    assert (held.upper - held.lower).item() == pytest.approx(0.7 * 2 * 1.96 / 30**0.5, rel=0.25)
 
 
 @pytest.mark.parametrize("periods", [1, [10, 0.5], [], [np.nan], np.inf, [[2, 3]]])

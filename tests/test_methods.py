@@ -16,6 +16,9 @@ METHODS = [
     klw.Bootstrap(n_resamples=200, components="resampled"),
     klw.Bootstrap(n_resamples=200, m="n"),
     klw.Bootstrap(n_resamples=200, m=5, components="resampled"),
+    klw.Bootstrap(n_resamples=200, components="integrated"),
+    klw.IntegratedStacking(n_resamples=200),
+    klw.PseudoBMA(n_resamples=200),
     klw.Stacking(),
     klw.Regularized(),
     klw.Regularized(m="n", n_resamples=60),
@@ -27,6 +30,7 @@ METHODS = [
     klw.PlugIn(),
     klw.FixedWeights(),
     klw.SpikeAndSlab(),
+    klw.SpikeAndSlab(components="full"),
 ]
 PROBLEMS = {
     "tails": (example("uccle_day"), TAILS),

@@ -106,7 +106,7 @@ class Family(ABC):
         """Raise ValueError if ranges within the domains are impossible all the same."""
 
     def check_defaults(self, x: ndarray, left_out: frozenset[str]) -> None:  # noqa: B027
-        """Raise ValueError if the data show that a parameter was left out by mistake."""
+        """Raise ValueError if a user's data show a mistake, such as a parameter left out."""
 
     def check_fit(self, x: ndarray, theta: ndarray) -> None:  # noqa: B027
         """Raise ValueError if the fit to these data is no distribution."""

@@ -25,7 +25,6 @@ type Labels = str | Sequence[str] | None
 
 _ROUNDING = 2.0**-53  # a smaller share is lost when added to 1
 _MOST_CHOICES = 40  # that a message lists in full
-# Past these, running a method again for its interval takes too long.
 
 
 @dataclass(eq=False)

@@ -68,7 +68,9 @@ def _adapt(chart: Chart, prior: FlatPrior) -> _Proposal:
         pilot = pilot._replace(mean=mean, root=np.linalg.cholesky(covariance))
         if n_effective > _GOOD_EFFICIENCY * len(points) / max(1, d / 8):
             break
-    candidates = [pilot._replace(degrees=degrees) for degrees in _DEGREES]
+    # With no slab the predictive is the aim, and its tails need points far out.
+    choices = _DEGREES if prior.n_tested else _DEGREES[:2]
+    candidates = [pilot._replace(degrees=degrees) for degrees in choices]
     return min(
         candidates, key=lambda c: log_sum(log_weights + log_posterior - c.log_density(points))
     )
@@ -93,8 +95,10 @@ class ImportanceSample:
         self._log_weights = log_weights.ravel()
 
     def draw(self, size: int) -> tuple[ndarray, ndarray]:
-        """Up to so many points, by systematic resampling, and their log weights."""
+        """Up to so many points and their log weights: all, or else a systematic resample."""
         shares = np.exp(self._log_weights - log_sum(self._log_weights))
-        copies = np.diff(np.floor(size * np.cumsum(shares) + 0.5), prepend=0)
+        copies = shares
+        if size < np.count_nonzero(shares):
+            copies = np.diff(np.floor(size * np.cumsum(shares) + 0.5), prepend=0)
         raw = self._proposal.points(0, len(shares) // N_REPLICATES)[copies > 0]
         return self._chart(raw)[0], np.log(copies[copies > 0])
