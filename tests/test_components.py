@@ -157,5 +157,24 @@ def test_the_scoring_methods_match_their_definitions():
         assert fit.weights[0] == pytest.approx(weight, abs=4 * 2**0.5 * fit.mcse[0].item())
 
 
+def test_one_row_without_a_score_does_not_rule_a_hypothesis_out():
+    x = np.linspace(-3, 3, 60)
+    nearly_separated = {"x": x, "y": (x > 0) ^ (abs(x) < 0.1)}
+    slopes = [klw.Binomial(n=1), klw.Binomial(n=1, p=klw.linear("x"))]
+    assert klw.weigh("y", slopes, klw.PseudoBMA(), data=nearly_separated, rng=1).weights[1] > 0.99
+
+    lone = {"g": [*"a" * 7, *"b" * 7, "c"], "y": GAINS + np.repeat([0, 400, 0], [7, 7, 1])}
+    groups = [klw.Normal(), klw.Normal(mu=klw.linear("g"))]
+    fit = klw.weigh("y", groups, klw.PseudoBMA(), data=lone, rng=1)
+    assert fit.weights[1] > 0.99
+    assert fit.diagnostics["skipped_rows"] == 1
+
+
+def test_an_improper_posterior_of_a_scipy_family_is_reported():
+    fit = alone([1] * 8, klw.Scipy("geom"))
+    with pytest.warns(klw.PosteriorWarning, match="the fit alone"):
+        assert fit.predictive.ppf(0.5) == 1
+
+
 def test_a_hypothesis_with_nothing_free_is_its_own_component():
     assert alone(GAINS / 40, SHIFT["null"]).predictive.sf(3) == pytest.approx(stats.norm.sf(3))

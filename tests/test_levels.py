@@ -114,7 +114,9 @@ def test_rounding_is_no_pile():
     for seed in range(200):
         rng = np.random.default_rng(seed)
         x = np.round(rng.gumbel(size=50) * rng.uniform(1, 5))
-        assert klw.weigh(x, [klw.GEV(xi=0)], klw.Akaike()).problem.n == 50
+        falling = np.ceil(10 * rng.weibull(0.6, 50))
+        for values in (x, falling):
+            assert klw.weigh(values, [klw.GEV(xi=0)], klw.Akaike()).problem.n == 50
 
 
 def test_counts_have_whole_levels():

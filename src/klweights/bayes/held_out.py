@@ -40,12 +40,18 @@ def _without(problem: Problem, row: int) -> Problem:
     return problem.shared(("without", row), make)
 
 
-def _recomputed(problem: Problem, i: int, row: int) -> float:
+def _is_undetermined(problem: Problem, i: int, row: int) -> bool:
     observations = problem.observations
     model = problem.models[i]
     counts = observations.counts - (np.arange(len(observations.counts)) == row)
-    if model.design.slopes and model.undetermined(observations.counted(counts[None]))[0, row]:
-        return -np.inf
+    return bool(
+        model.design.slopes and model.undetermined(observations.counted(counts[None]))[0, row]
+    )
+
+
+def _recomputed(problem: Problem, i: int, row: int) -> float:
+    observations = problem.observations
+    model = problem.models[i]
     rest = _without(problem, row).models[i]
     if np.isnan((fit := rest.fit()).theta).any():
         return -np.inf
@@ -82,12 +88,19 @@ def _column(problem: Problem, i: int) -> ndarray:
         return problem.models[i].score_rows(points.theta, problem.observations)[0]
     scores, overlaps = _reweighted(problem, i, points)
     for row in {*np.flatnonzero(~(overlaps > _LEAST_OVERLAP)).tolist(), *_ends_support(problem, i)}:
-        scores[row] = _recomputed(problem, i, row)
+        if _is_undetermined(problem, i, row):
+            scores[row] = np.nan
+        elif (own := _recomputed(problem, i, row)) > -np.inf:
+            # The row is possible, so -inf says only that the others have no posterior.
+            scores[row] = own
     return scores
 
 
 def held_out_scores(problem: Problem) -> ndarray:
-    """(row, hypothesis) values. A row that moves a posterior much gets an integral of its own."""
+    """(row, hypothesis) values, which are NaN where the other rows do not determine the row.
+
+    A row that moves a posterior much gets an integral of its own.
+    """
 
     def compute() -> ndarray:
         columns = []

@@ -26,6 +26,7 @@ _RESAMPLED = "fits to resamples, as no posterior could be found"
 _FIT = "the fit alone, as no posterior could be found"
 _MOST_INTEGRATED = 3  # free parameters, by quadrature
 _MAX_SAMPLING_ERROR = 0.05
+_CERTAIN = 1e-3  # a fit whose log likelihood is nearer to 0 allows one value only
 _N_RESAMPLES = 400
 
 
@@ -54,6 +55,9 @@ class Integrated:
         space = Coordinates(model)
         prior = FlatPrior(name, space)
         estimate = fit.theta[0]
+        is_certain = model.family.discrete and fit.log_likelihood[0] > -_CERTAIN
+        if is_certain and not model.family.is_symbolic:  # improper, on a link that is not known
+            return None
         has_no_events = model.family.discrete and not np.isfinite(start).all()
         if has_no_events or (model.design.slopes and space.runaway_directions().size):
             prior = HalfEventPrior(name, space)

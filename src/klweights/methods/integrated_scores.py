@@ -37,9 +37,9 @@ class _OnScores:
         require_spare_rows(problem)
         count = count_resamples(problem, self.n_resamples, problem.n)
         scores = held_out_scores(problem)
-        is_possible = scores.max(axis=1) > -np.inf
+        is_possible = scores.max(axis=1) > -np.inf  # not where any score is NaN
         if not is_possible.any():
-            raise ValueError("No hypothesis can score any value once it is left out.")
+            raise ValueError("No value can be scored by all hypotheses once it is left out.")
         counts = problem.observations.counts[is_possible]
         block = max(_BLOCK_CELLS // len(counts), 1)
         sizes = np.diff([*range(0, count, block), count])
