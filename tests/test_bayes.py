@@ -170,7 +170,9 @@ def test_units(factor, offset):
 
 def test_condensed_data_give_the_same_evidence(monkeypatch):
     x = np.random.default_rng(0).gumbel(size=4000)
-    assert len(likelihood.Likelihood(klw.Problem(x, TAILS)).values) < 1000
+    problem = klw.Problem(x, TAILS)
+    short = likelihood.Likelihood(klw.GEV().family, problem.observations, problem.estimates)
+    assert len(short.values) < 1000
     condensed = bayes(x, TAILS).log_evidence.values
     monkeypatch.setattr(likelihood, "_CONDENSE_ABOVE", 10**9)
     assert condensed == pytest.approx(bayes(x, TAILS).log_evidence.values, abs=1e-4)

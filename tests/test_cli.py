@@ -31,15 +31,16 @@ def strict_json(outcome):
 
 
 def test_weigh_gives_the_librarys_numbers(command, tmp_path):
-    fit = klw.weigh(example("portpirie"), TAILS, klw.Bootstrap(n_resamples=20), rng=1)
+    method = klw.Bootstrap(n_resamples=20, components="integrated")
+    fit = klw.weigh(example("portpirie"), TAILS, method, rng=1)
     found = strict_json(
         command("weigh", PORT_PIRIE, *QUICK, "--json", "--return-periods", "10,100")
     )
     assert (found["n"], found["columns"]) == (65, ["sea_level_m"])
     assert found["weights"] == fit.weights.to_series().to_dict()
-    assert found["return_levels"]["levels"][1]["return_level"] == pytest.approx(
-        fit.predictive.isf(0.01)
-    )
+    century = found["return_levels"]["levels"][1]
+    assert century["mixture"] == pytest.approx(fit.predictive.isf(0.01))
+    assert century["return_level"] == fit.return_levels(100)["return_level"].item()
     status, out, err = command(
         "weigh", PORT_PIRIE, *QUICK, "--save", tmp_path / "fit.nc", "--return-periods", "100"
     )

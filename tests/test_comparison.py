@@ -113,7 +113,7 @@ def test_a_method_that_does_not_apply_is_left_out_with_its_reason():
     with pytest.warns(klw.LeftOutWarning, match="SpikeAndSlab"):
         tree = klw.compare(example("aircondit"), [klw.Gamma(), klw.LogNormal()], rng=1, folds=None)
     reason = json.loads(tree.attrs["left_out"])["SpikeAndSlab"]
-    assert len(klw.summary(tree)) == 6
+    assert len(klw.summary(tree)) == 7
     assert "elpd" not in klw.summary(tree)
     assert reason in " ".join(repr(klw.describe(tree)).split())
     assert "classical" not in tree.children

@@ -63,8 +63,8 @@ def test_one_count_can_be_compared_drawn_and_saved(tmp_path):
     klw.save(tree, tmp_path / "one.nc")
     assert list(klw.summary(klw.load(tmp_path / "one.nc")).index) == ["Akaike", "SpikeAndSlab"]
     assert klw.plot_overview(tree).axes
-    with pytest.raises(ValueError, match="One count"):
-        klw.result(tree, "Akaike").return_levels(10)
+    level = klw.result(tree, "Akaike").return_levels(10)["return_level"]
+    assert level == stats.betabinom(10, 2, 8).isf(0.1)
 
 
 @pytest.mark.parametrize("mean", [1e11, 1e15])

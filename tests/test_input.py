@@ -127,7 +127,7 @@ def test_wrong_types(arguments, message):
         ({"m": 2, "leave_out": "all"}, "m = 1 only"),
         ({"indices": [[0, 1]]}, "15 columns"),
         ({"indices": [[15] * 15]}, "from 0 to 14"),
-        ({"components": "all"}, "'full' or 'resampled'"),
+        ({"components": "all"}, "'integrated' or 'resampled'"),
     ],
 )
 def test_bad_settings(options, message):

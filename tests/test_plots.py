@@ -126,7 +126,7 @@ def test_weights_and_posteriors_are_where_the_numbers_say(tree):
             tree["comparison"]["weight"].sel(hypothesis=name)
         )
         assert [mark.get_ydata()[0] for mark in marks] == list(ax.get_yticks())
-        assert [mark.get_marker() for mark in marks] == ["o"] * 6 + ["D"]
+        assert [mark.get_marker() for mark in marks] == ["o"] * 7 + ["D"]
     assert {"Weight", "Posterior probability", "Shares of each resample's mixture (m > 1)"} < {
         *legend_texts(ax.figure)
     }
@@ -256,10 +256,14 @@ def test_far_outliers_are_counted():
 
 def test_return_levels(tree):
     ax = klw.plot_return_levels(tree, periods=[100, 10], ci_prob=0.9)
-    for label in ("Bootstrap", "SpikeAndSlab"):
+    for label, curve, interval in (
+        ("Bootstrap", "Calibrated level", "Its 90% interval"),
+        ("SpikeAndSlab", "SpikeAndSlab", "SpikeAndSlab"),
+    ):
         levels = klw.result(tree, label).return_levels([10, 100], level=0.9)
-        assert line(ax, label).get_ydata() == pytest.approx(levels["return_level"].values)
-        assert band(ax, label)[100] == pytest.approx(
+        assert line(ax, label).get_ydata() == pytest.approx(levels["mixture"].values)
+        assert line(ax, curve).get_ydata() == pytest.approx(levels["return_level"].values)
+        assert band(ax, interval)[100] == pytest.approx(
             (levels["lower"].values[1], levels["upper"].values[1])
         )
     assert list(line(ax, "Observed").get_xydata()[0]) == [66, example("portpirie").max()]
@@ -432,15 +436,15 @@ def test_a_method_keeps_its_colour(tree):
     alone = klw.plot_predictive(klw.result(tree, "Bootstrap m=n")).lines[0]
     chosen = line(klw.plot_objective(tree, methods="Bootstrap m=n"), "Bootstrap m=n")
     curves = klw.plot_predictive(tree).lines
-    assert alone.get_color() == chosen.get_color() == curves[1].get_color()
-    assert len({to_hex(curve.get_color()) for curve in curves}) == 7
+    assert alone.get_color() == chosen.get_color() == curves[2].get_color()
+    assert len({(to_hex(curve.get_color()), curve.get_linestyle()) for curve in curves}) == 8
 
 
-def test_arviz_style_and_settings_are_followed(tree):
-    with plt.style.context("arviz-variat"), az.rc_context({"stats.ci_prob": 0.5}):
+def test_arviz_style_is_followed(tree):
+    with plt.style.context("arviz-variat"):
         ax = klw.plot_ecdf(tree)
         assert to_hex(ax.lines[0].get_color()) == to_hex("C0")
-        assert "50% band of the ECDF" in legend_texts(ax.figure)
+        assert "95% band of the ECDF" in legend_texts(ax.figure)
         assert_tidy(figure_of(klw.plot_weights(tree)))
 
 

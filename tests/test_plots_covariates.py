@@ -134,14 +134,14 @@ def test_counts_have_their_mean_and_poisson_quantiles():
     )
 
 
-def test_trials_have_shares_and_the_percentiles_of_the_resamples():
+def test_trials_have_shares_and_the_interval_of_a_beta_posterior():
     data = {"arm": ["A", "B"], "wins": [1200, 1500], "trials": [100_000, 100_000]}
     fit = klw.weigh("wins", [ARMS["differ"]], klw.Bootstrap(n_resamples=200), data=data, rng=1)
     ax = klw.plot_response(fit, ci_prob=0.9)
     assert line(ax, "Observed share").get_ydata() == pytest.approx([0.012, 0.015])
-    chances = special.expit(fit.inference.resample_estimates[0][:, 1:].cumsum(axis=1))
-    expected = np.quantile(chances, [0.05, 0.95], axis=0, method="hazen")
-    assert pytest.approx(expected) == segments(ax, "90% bootstrap")[:, :, 1].T
+    expected = stats.beta([1200, 1500], [98_800, 98_500]).ppf([[0.05], [0.95]])
+    error = segments(ax, "90% calibrated")[:, :, 1].T - expected
+    assert abs(error / np.ptp(expected, axis=0)).max() < 0.02
     assert ax.get_ylabel() == "wins per trial"
 
 
