@@ -1,6 +1,7 @@
 """Regenerate every result, figure and table of this folder."""
 
 from common import main
+from components import components
 from empirical_processes import empirical_processes
 from gev_tails import gev_tails
 from point_nulls import point_nulls
@@ -18,4 +19,5 @@ if __name__ == "__main__":
         gev_tails,
         regressions,
         return_levels,
+        components,
     )

@@ -1,4 +1,4 @@
-"""The methods that studies 3 to 5 compare, and the summaries that they share."""
+"""The methods that studies 3 to 5 compare, and summaries of expected KL."""
 
 from typing import Any
 
@@ -34,8 +34,9 @@ def all_methods(n_resamples: int) -> dict[str, Any]:
     }
 
 
-def with_error(values: pd.Series, errors: pd.Series) -> pd.Series:
-    return values.map("{:z.2f}".format) + errors.map(" ± {:.2f}".format)
+def with_error(values: pd.Series, errors: pd.Series, digits: int = 2) -> pd.Series:
+    rounded = f"{{:z.{digits}f}}".format
+    return values.map(rounded) + " ± " + errors.map(rounded)
 
 
 def by_method(values: xr.DataArray, column: str) -> pd.DataFrame:

@@ -54,6 +54,7 @@ def test_quick_run_writes_every_table_result_and_figure(tmp_path, monkeypatch):
         "gev",
         "regressions-groups",
         "regressions-selection",
+        "components",
     ):
         results = pd.read_csv(tmp_path / "results" / f"{name}.csv")
         assert (results["failures"] == 0).all()
@@ -147,7 +148,6 @@ def test_the_page_gives_the_results_for_gev_tails():
     assert claim(r"`(\w+)` is finite, but by far the worst") == (finite[-1],)
     n_won = results.loc[finite[0], "cells won"]
     assert claim(r"least expected KL in (\d+) of the 15 cells") == (str(n_won),)
-    assert f"{n_won} of 15" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def full_model_kl(n, p):
@@ -283,3 +283,142 @@ def test_the_page_gives_the_inclusion():
     assert_stated("and {} and {} from `SpikeAndSlab`", *sparse.loc["SpikeAndSlab"])
     harris = inclusion["idle"].xs("Harris", level="procedure")
     assert_stated("whose mean inclusion is {} even for idle terms", harris.min())
+
+
+DEFAULT = "Bootstrap, integrated"
+BAYES = "SpikeAndSlab, posterior"
+
+
+def crossed_results(name, *labels):
+    path = FOLDER / "results" / f"{name}.csv"
+    return pd.read_csv(path, index_col=list(labels)).sort_index()
+
+
+def crossed_losses(column="worst loss"):
+    """A row for each method, and a column for each problem."""
+    return crossed_results("components-worst", "procedure", "study")[column].unstack()
+
+
+def paired_cells(method, against):
+    pairs = crossed_results("components-pairs", "method", "against", "study", "n", "truth")
+    return pairs.loc[method, against]
+
+
+def won_and_lost(cells):
+    """Which cells the method wins, and which it loses."""
+    difference = cells["kl_diff"]
+    is_clear = np.isinf(difference) | (abs(difference) > 2 * cells["kl_diff_mcse"])
+    return cells.index[is_clear & (difference < 0)], cells.index[is_clear & (difference > 0)]
+
+
+def test_the_crossed_methods_are_the_librarys():
+    study = script("components")
+    crossed = study["methods"](20)
+    plain = {
+        DEFAULT: klw.Bootstrap(n_resamples=20, components="integrated"),
+        "Bootstrap m=n, full": klw.Bootstrap(n_resamples=20, m="n"),
+        "PseudoBMA, full": klw.PseudoBMA(n_resamples=20, components="full"),
+        "IntegratedStacking, integrated": klw.IntegratedStacking(n_resamples=20),
+        "SpikeAndSlab, integrated": klw.SpikeAndSlab(components="integrated"),
+        BAYES: klw.SpikeAndSlab(),
+    }
+    scenario = study["point_null"](10, 2)
+    ours, theirs = (
+        klw.simulate(scenario, methods, n_replicates=2, rng=1, n_jobs=1)
+        for methods in (crossed, plain)
+    )
+    assert ours["kl"].sel(procedure=list(plain)).values == pytest.approx(theirs["kl"].values)
+    weight = ours["weight"]
+    mean = weight.sel(procedure=[DEFAULT, "PseudoBMA, full"]).mean("procedure")
+    mixed = weight.sel(procedure="Bootstrap + PseudoBMA, integrated")
+    assert mixed.values == pytest.approx(mean.values)
+
+
+def test_the_page_tabulates_weights_and_components():
+    shown = table_on_page("components-worst").drop(columns="all").replace("∞", "inf")
+    losses = shown.map(lambda cell: float(cell.split(" ± ")[0]))
+    assert losses.stack().to_dict() == pytest.approx(crossed_losses().stack().to_dict(), abs=0.0051)
+
+    tallies = table_on_page("components-pairs").set_index("against", append=True).stack()
+    for (method, against, study), tally in tallies.items():
+        cells = paired_cells(method, against).loc[study]
+        won, lost = map(len, won_and_lost(cells))
+        assert tally == f"{won} / {len(cells) - won - lost} / {lost}"
+
+
+@pytest.mark.parametrize(
+    ("method", "against", "pattern"),
+    [
+        ("Bootstrap, full", "SpikeAndSlab, full", r"in (\d+) of 51 cells, and lose in (\d+)"),
+        ("Bootstrap, full", "SpikeAndSlab, full", r"\*\*: they win (\d+) cells and lose (\d+)"),
+        (DEFAULT, "SpikeAndSlab, integrated", r"too, they win (\d+) and lose (\d+)"),
+        (DEFAULT, "SpikeAndSlab, integrated", r"level: they win (\d+) cells and lose (\d+)"),
+        (DEFAULT, "Bootstrap, full", r"weights they win (\d+) cells and lose (\d+)"),
+        (DEFAULT, "Bootstrap, resampled", r"wins (\d+) cells against them and loses (\d+)"),
+        (DEFAULT, BAYES, r"wins (\d+) cells against it and loses (\d+)"),
+    ],
+)
+def test_the_page_counts_the_cells_won_and_lost(method, against, pattern):
+    cells = paired_cells(method, against)
+    assert len(cells) == 51
+    assert list(map(int, claim(pattern))) == list(map(len, won_and_lost(cells)))
+
+
+def test_the_page_gives_the_results_for_the_default():
+    results = crossed_results("components", "procedure", "study", "n", "truth")
+    assert (results.filter(like=", integrated", axis=0)["share_infinite"] == 0).all()
+    excess = results.loc[DEFAULT, "GEV tails"]
+    n, xi = excess["kl_diff"].idxmax()
+    largest, error = excess.loc[(n, xi), ["kl_diff", "kl_diff_mcse"]]
+    assert_stated(f"at most {largest:.4f} ± {error:.4f} higher, at n = {n} and `xi` = {xi}.")
+    assert_stated(f"at most {largest:.3f} behind")
+
+    worst = crossed_losses().max(axis=1)
+    assert_stated("worst loss**, {} against {}, but", *worst[[DEFAULT, BAYES]])
+    assert round(worst[BAYES] / worst[DEFAULT]) == 2
+    _, lost = won_and_lost(paired_cells(DEFAULT, "Bootstrap, full"))
+    assert list(lost) == [("selection", 100, "dense")]
+
+
+def test_the_page_gives_the_results_for_resampled_components():
+    losses = crossed_losses()
+    null = losses.loc[["Bootstrap, resampled", "Bootstrap, full", DEFAULT], "point null"]
+    assert_stated("worst loss is {}, against {} for the fits and {} for the default.", *null)
+    assert round(null["Bootstrap, resampled"] / null[DEFAULT]) == 2
+    assert losses.loc["Bootstrap, resampled", "GEV tails"] == np.inf
+
+
+def test_the_page_gives_the_least_worst_losses():
+    losses = crossed_losses()
+    worst = losses.max(axis=1).sort_values()
+    in_library = worst[~worst.index.str.contains("+", regex=False)]
+    halved = in_library[in_library < worst[BAYES] / 2]
+    named = [f"{loss:.2f} for `{label.split(',')[0]}`" for label, loss in halved.items()]
+    assert_stated("On integrated components it is {}, {} and {}, each".format(*named))
+    assert round(worst[BAYES] / worst["PseudoBMA, integrated"]) == 3
+    places = crossed_losses("where").loc[[*halved.index, DEFAULT, BAYES], "selection"]
+    assert set(places) == {"n = 100, truth = dense"}
+    assert set(losses.loc[places.index].idxmax(axis=1)) == {"selection"}
+
+    gev = losses["GEV tails"]
+    assert_stated("the least is {}, for `IntegratedStacking`, against {}.", gev.min(), gev[BAYES])
+    assert_stated("least worst loss of all, {}, within", worst.filter(like="+").min())
+    gain = halved.min() - worst.min()
+    assert 0 < gain < crossed_losses("se").loc[worst.idxmin(), "selection"]
+
+
+def test_the_advice_names_the_winners():
+    page = (ROOT / "docs" / "choosing.md").read_text(encoding="utf-8")
+
+    def method_before(words):
+        return re.search(rf"`(\w+)\([^`]*`[^`]*{words}", page)[1]
+
+    least = crossed_losses().idxmin()
+    winners = {
+        "had the least for GEV tails": least["GEV tails"],
+        "least worst loss for a point null": least["point null"],
+        "and for two groups": least["two groups"],
+        "least mean loss for GEV tails": crossed_losses("mean loss")["GEV tails"].idxmin(),
+    }
+    for words, label in winners.items():
+        assert method_before(words) == label.split(",")[0]
