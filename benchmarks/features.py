@@ -19,6 +19,11 @@ def draw(plot, tree):
     plt.close("all")
 
 
+def integrated(x):
+    """A new result, which has not yet computed its components."""
+    return klw.weigh(x, TAILS, klw.Akaike(components="integrated"))
+
+
 def features(x, folder):
     truth = klw.GEV(mu=0, sigma=1, xi=0)
     table = folder / "x.csv"
@@ -43,7 +48,11 @@ def features(x, folder):
         "`kl_divergence`, 3 components, m = 100": lambda: klw.kl_divergence(
             truth, fit.predictive, m=100
         ),
-        "`return_levels`, 3 periods": lambda: fit.return_levels([10, 100, 1000]),
+        "`Akaike`, and integrated components": lambda: integrated(x).predictive.sf(0),
+        "`Akaike`, and `return_levels` for 3 periods": lambda: integrated(x).return_levels(
+            [10, 100, 1000]
+        ),
+        "`PseudoBMA`": lambda: klw.weigh(x, TAILS, klw.PseudoBMA(), rng=1),
         "`classical_evidence`": lambda: klw.classical_evidence(x, TAILS, rng=1),
         "`goodness_of_fit` of `Stacking`": lambda: klw.goodness_of_fit(
             klw.result(tree, "Stacking"), rng=1
