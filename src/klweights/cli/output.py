@@ -72,9 +72,8 @@ def _levels_blocks(levels: dict[str, xr.Dataset]) -> Iterator[str | Table]:
     """A table for each kind of interval, with the mixture of each method that has that kind."""
     by_kind: dict[str, dict[str, xr.Dataset]] = {}
     for label, table in levels.items():
-        by_kind.setdefault(f"{table.attrs['level']:.0%}, {table.attrs['interval']}", {})[label] = (
-            table
-        )
+        kind = f"{table.attrs['level']:.0%}, {table.attrs['interval']}"
+        by_kind.setdefault(kind, {})[label] = table
     for place, (kind, tables) in enumerate(by_kind.items()):
         first = next(iter(tables.values()))
         mixtures = {

@@ -110,9 +110,8 @@ def _method_notes(tree: xr.DataTree, table: xr.Dataset) -> Blocks:
     yield from bound_notes(diagnostics[shown], names)
     for label in labels:
         yield from (f"{label}: {note}" for note in method_notes(diagnostics[label], names))
-        for name, basis in json.loads(
-            subtree(tree, label).attrs.get("component_notes", "{}")
-        ).items():
+        bases = json.loads(subtree(tree, label).attrs.get("component_notes", "{}"))
+        for name, basis in bases.items():
             if name in names:
                 yield f"{label}: the component of {name} rests on {basis}."
 

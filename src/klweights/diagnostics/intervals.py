@@ -98,9 +98,8 @@ def _integrate(problem: Problem, union: Union) -> tuple[Integrated, float]:
     if np.isnan(fit.theta).any():
         raise ValueError(f"There is no interval, as {name!r} has no fit: {fit.cause}.")
     wide = with_hypothesis(union.model, widened(union.model.hypothesis, union.is_open, problem.x))
-    return Integrated(
-        name, wide, union.model, fit, _N_POINTS
-    ), union.model.n_free - fit.log_likelihood[0]
+    integral = Integrated(name, wide, union.model, fit, _N_POINTS)
+    return integral, union.model.n_free - fit.log_likelihood[0]
 
 
 def _calibrated(problem: Problem, used: ndarray) -> tuple[list[Part], list[list[Part]], str]:
@@ -125,15 +124,12 @@ def _presses_on_open_end(weighing: MethodResult) -> bool:
     mass = 0.0
     for hypothesis, points in zip(weighing.problem.listed, weighing.inference.points, strict=True):
         for end, a in np.argwhere(open_ends(hypothesis)):
-            bounds = hypothesis.lower[a], hypothesis.upper[a]
-            if bounds[end] != (hypothesis.family.parameters[a].widest or bounds)[end]:
-                reach = _NEAR_END * np.ptp(
-                    to_link(hypothesis.family.parameters[a].link, np.array(bounds))
-                )
-                links = to_link(
-                    hypothesis.family.parameters[a].link, np.append(points.theta[:, a], bounds[end])
-                )
-                mass += np.exp(points.log_weights[abs(links[:-1] - links[-1]) < reach]).sum()
+            parameter = hypothesis.family.parameters[a]
+            bounds = np.array([hypothesis.lower[a], hypothesis.upper[a]])
+            if parameter.widest and bounds[end] != parameter.widest[end]:
+                ends = to_link(parameter.link, bounds)
+                distances = abs(to_link(parameter.link, points.theta[:, a]) - ends[end])
+                mass += np.exp(points.log_weights[distances < _NEAR_END * np.ptp(ends)]).sum()
     return mass > _PRESSING
 
 
@@ -161,15 +157,15 @@ def uncertainty(weighing: MethodResult, level: float) -> Uncertainty:
     check_level(level)
     problem = weighing.problem
     if weighing.inference.has_posterior:
-        _ = weighing.predictive
+        _ = weighing.predictive  # which raises if there is none
         wide = _without_open_ends(weighing)
         pairs = zip(wide.inference.points, problem.designs, strict=True)
         parts = [
             (points, design) for points, design in pairs if (points.log_weights > -np.inf).any()
         ]
-        kind = "posterior credible" + (
-            "" if wide is weighing else ", with the shape's range widened"
-        )
+        kind = "posterior credible"
+        if wide is not weighing:
+            kind += ", with the shape's range widened"
         return Uncertainty(_predictive(problem, parts), [parts], {"level": level, "interval": kind})
     used = np.ones(problem.k, bool)
     if isinstance(weighing.method, FixedWeights):  # its zeros are the user's own statement
