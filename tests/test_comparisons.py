@@ -285,6 +285,17 @@ def test_the_page_gives_the_inclusion():
     assert_stated("whose mean inclusion is {} even for idle terms", harris.min())
 
 
+@pytest.mark.parametrize("name", ["gev", "trend", "mixed"])
+def test_the_page_gives_the_calibration_of_levels(name):
+    results = pd.read_csv(FOLDER / "results" / f"levels-{name}.csv")
+    covers = results.filter(like="covers").stack()
+    assert_stated(f"Coverage is from {covers.min():.1f} to {covers.max():.1f}%")
+    assert_stated("passed from {} to {}% of the time", results.passed.min(), results.passed.max())
+    shown = table_on_page(f"levels-{name}")["passed"].astype(float)
+    assert shown.values == pytest.approx(results.passed.values, abs=0.0051)
+    assert not results.refused.any()
+
+
 DEFAULT = "Bootstrap, integrated"
 BAYES = "SpikeAndSlab, posterior"
 
